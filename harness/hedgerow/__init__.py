@@ -1,0 +1,1 @@
+"""A benchmarking harness for intrusion detection and recovery in agricultural IoT."""

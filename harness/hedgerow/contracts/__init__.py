@@ -1,0 +1,42 @@
+"""What a plugin gives and what it may rely on. Nothing here imports a training library."""
+
+from hedgerow.contracts.attack import Attack, Budget, Target
+from hedgerow.contracts.dataset import Dataset, Reading, Table
+from hedgerow.contracts.detector import Detector, Differentiable, Epoch, Prediction, TrainingLog
+from hedgerow.contracts.errors import ContractError, InputError, Unsupported, suggestion
+from hedgerow.contracts.model import Model, Problem, Rows, Task
+from hedgerow.contracts.plugin import Plugin
+from hedgerow.contracts.recovery import Action, Observation, Recovery, Simulator
+from hedgerow.contracts.schema import Schema
+from hedgerow.contracts.values import Frozen, Labels, Matrix
+
+__all__ = [
+    "Action",
+    "Attack",
+    "Budget",
+    "ContractError",
+    "Dataset",
+    "Detector",
+    "Differentiable",
+    "Epoch",
+    "Frozen",
+    "InputError",
+    "Labels",
+    "Matrix",
+    "Model",
+    "Observation",
+    "Plugin",
+    "Prediction",
+    "Problem",
+    "Reading",
+    "Recovery",
+    "Rows",
+    "Schema",
+    "Simulator",
+    "Table",
+    "Target",
+    "Task",
+    "TrainingLog",
+    "Unsupported",
+    "suggestion",
+]

@@ -1,0 +1,59 @@
+"""The model contract: training and validation rows in, a detector out."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self, TypeAlias
+
+from numpy.typing import NDArray
+from pydantic import Field
+
+from hedgerow.contracts.detector import Detector
+from hedgerow.contracts.errors import Unsupported
+from hedgerow.contracts.plugin import Plugin
+from hedgerow.contracts.values import Frozen, Labels, Matrix
+
+Task: TypeAlias = Literal["binary", "multiclass"]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Features in original units, and each row's place in `Problem.classes`. Both are read-only."""
+
+    x: Matrix
+    y: Labels
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, chosen: NDArray[Any] | slice) -> Self:
+        return type(self)(self.x[chosen], self.y[chosen])
+
+
+class Problem(Frozen):
+    """What the columns and labels of `Rows` stand for."""
+
+    task: Task
+    features: tuple[str, ...]
+    classes: tuple[str, ...]
+    """For the binary task, `("benign", "attack")`. Every class has training rows."""
+    benign: tuple[bool, ...]
+    """For each class, whether it is benign."""
+    categories: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """For each categorical feature, the names that its codes stand for."""
+    families: dict[str, str] = Field(default_factory=dict)
+    """The family of each attack class that the dataset gives one."""
+
+
+class Model(Plugin):
+    """Fits a detector. `FlaxModel` and `EstimatorModel` in `hedgerow.training` do it for you."""
+
+    tasks: ClassVar[tuple[Task, ...]] = ("binary", "multiclass")
+
+    @abstractmethod
+    def fit(self, problem: Problem, train: Rows, validation: Rows, seed: int) -> Detector:
+        """The same rows and seed give the same detector. Raise `Unsupported` to be skipped."""
+
+    def load(self, problem: Problem, folder: Path) -> Detector:
+        """Open what `Detector.save` wrote. Without this, a later step fits the model again."""
+        raise Unsupported("this model cannot load a detector")

@@ -1,0 +1,22 @@
+"""What the four kinds of plugin share."""
+
+from pydantic import ConfigDict
+
+from hedgerow.contracts.hooks import hookimpl
+from hedgerow.contracts.values import Frozen
+
+
+class Plugin(Frozen):
+    """A frozen model whose fields are the plugin's options.
+
+    `hedgerow plugins` shows the first line of its docstring, and the docstring under each field.
+    Options typed on the command line arrive as text, and several values joined by `+` arrive as
+    a list where the field is a tuple.
+    """
+
+    model_config = ConfigDict(use_attribute_docstrings=True, coerce_numbers_to_str=True)
+
+    @classmethod
+    @hookimpl
+    def hedgerow_plugin(cls) -> type:
+        return cls
