@@ -1,0 +1,193 @@
+"""A task on a sample: its classes, and the rows that a model is fitted and scored on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgerow.contracts import Frozen, InputError, Labels, Matrix, Problem, Rows, Task
+from hedgerow.data.clean import fold as fold_name
+from hedgerow.data.protocol import TEST, TRAIN, VALIDATION, Parts, Plan, assign, method
+from hedgerow.data.sample import Sample
+
+MIN_CLASS_ROWS = 10
+MAX_CATEGORIES = 100
+"""A feature keeps its commonest training values. The rest count as missing."""
+
+
+class ClassSize(Frozen):
+    name: str
+    benign: bool
+    read: int
+    kept: int
+    """Once repeats are merged and the row cap is applied."""
+    train: int
+    validation: int
+    test: int
+    target: int | None
+    """The task's class that it counts as, or None if the task omits it."""
+
+
+class SplitFacts(Frozen):
+    """What a reader must know about a split to judge a score on it."""
+
+    method: Literal["group", "time", "hash"]
+    fixed_test: bool
+    features: tuple[str, ...]
+    classes: tuple[ClassSize, ...]
+    test_rows_in_train: int
+
+
+@dataclass(frozen=True)
+class Split:
+    sample: Sample
+    task: Task
+    parts: Parts
+    facts: SplitFacts
+
+    @cached_property
+    def problem(self) -> Problem:
+        schema = self.sample.schema
+        used = [each for each in self.facts.classes if each.target is not None]
+        families = {fold_name(name): family for name, family in schema.families.items()}
+        binary = self.task == "binary"
+        return Problem(
+            task=self.task,
+            features=schema.features,
+            classes=("benign", "attack") if binary else tuple(each.name for each in used),
+            benign=(True, False) if binary else tuple(each.benign for each in used),
+            categories={
+                name: tuple(self.sample.categories[name][code] for code in codes)
+                for name, codes in self._vocabulary.items()
+            },
+            families={
+                each.name: families[fold_name(each.name)]
+                for each in used
+                if not binary and fold_name(each.name) in families
+            },
+        )
+
+    @cached_property
+    def train(self) -> Rows:
+        return self._rows(TRAIN)
+
+    @cached_property
+    def validation(self) -> Rows:
+        return self._rows(VALIDATION)
+
+    @cached_property
+    def test(self) -> Rows:
+        return self._rows(TEST)
+
+    def originals(self, part: int) -> Labels:
+        """The original class of each row of a part, as its place in `facts.classes`."""
+        return np.asarray(self.sample.keys["label"].to_numpy()[self._mask(part)], np.int32)
+
+    def repeats(self, part: int) -> NDArray[np.int64]:
+        return np.asarray(self.sample.keys["repeats"].to_numpy()[self._mask(part)], np.int64)
+
+    def _mask(self, part: int) -> NDArray[np.bool_]:
+        used = targets(self.facts)[self.sample.keys["label"].to_numpy()] >= 0
+        return np.asarray((self.parts == part) & used)
+
+    @cached_property
+    def _vocabulary(self) -> dict[str, NDArray[np.intp]]:
+        """The codes that training rows use. A test row can neither add one nor shift the rest."""
+        schema, vocabulary = self.sample.schema, {}
+        for i, name in enumerate(schema.categorical, len(schema.numeric)):
+            column = self.sample.x[self._mask(TRAIN), i]
+            codes, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+            commonest = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
+            vocabulary[name] = np.sort(codes[commonest]).astype(np.intp)
+        return vocabulary
+
+    def _rows(self, part: int) -> Rows:
+        x: Matrix = self.sample.x[self._mask(part)]
+        first = len(self.sample.schema.numeric)
+        for i, (name, codes) in enumerate(self._vocabulary.items(), first):
+            recoded = np.full(len(self.sample.categories[name]) + 1, np.nan)
+            recoded[codes] = np.arange(len(codes))
+            x[:, i] = recoded[np.nan_to_num(x[:, i], nan=-1).astype(np.intp)]
+        y = targets(self.facts)[self.originals(part)]
+        # Every model gets these same arrays, so none may write to them.
+        x.flags.writeable = y.flags.writeable = False
+        return Rows(x, y)
+
+
+def targets(facts: SplitFacts) -> Labels:
+    """The task's class for each original class, or -1."""
+    return np.array([-1 if c.target is None else c.target for c in facts.classes], np.int32)
+
+
+def splits(sample: Sample, plan: Plan, task: Task) -> list[Split]:
+    """One split, or one for each fold. All of them have the same classes."""
+    folds = [assign(sample, plan, fold) for fold in range(plan.folds or 1)]
+    labels, vectors = sample.keys["label"].to_numpy(), sample.keys["vector"].to_numpy()
+    size = len(sample.classes)
+    # By fold, class and part.
+    counts = np.array([np.bincount(4 * labels + p, minlength=4 * size) for p in folds])
+    counts = counts.reshape(len(folds), size, 4)
+    target = _binary(sample, counts) if task == "binary" else _multiclass(sample, counts)
+    if not counts[:, target >= 0, VALIDATION].sum(axis=1).all():
+        raise InputError("The data has too few rows, times or groups to leave any for validation.")
+
+    made = []
+    for parts, count in zip(folds, counts, strict=True):
+        tested, trained = (vectors[(parts == p) & (target[labels] >= 0)] for p in (TEST, TRAIN))
+        classes = tuple(
+            ClassSize(
+                name=each.name,
+                benign=each.benign,
+                read=each.read,
+                kept=n.sum(),
+                train=n[TRAIN],
+                validation=n[VALIDATION],
+                test=n[TEST],
+                target=None if counts_as < 0 else counts_as,
+            )
+            for each, n, counts_as in zip(sample.classes, count, target, strict=True)
+        )
+        facts = SplitFacts(
+            method=method(sample, plan),
+            fixed_test=sample.schema.test is not None,
+            features=sample.schema.features,
+            classes=classes,
+            test_rows_in_train=int(np.isin(tested, trained).sum()),
+        )
+        made.append(Split(sample, task, parts, facts))
+    return made
+
+
+def _binary(sample: Sample, counts: NDArray[np.intp]) -> Labels:
+    attack = np.array([not each.benign for each in sample.classes])
+    if attack.all() or not attack.any():
+        raise InputError(_one_class(sample, attack))
+    for name, side in (("benign", ~attack), ("attack", attack)):
+        for where, part in (("training", TRAIN), ("test", TEST)):
+            if not counts[:, side, part].sum(axis=1).all():
+                raise InputError(
+                    f"The split leaves no {name} {where} rows: the data needs more {name} rows, "
+                    "at more than one time or in more than one group."
+                )
+    return attack.astype(np.int32)
+
+
+def _multiclass(sample: Sample, counts: NDArray[np.intp]) -> Labels:
+    used = (counts[0].sum(axis=1) >= MIN_CLASS_ROWS) & counts[..., [TRAIN, TEST]].all(axis=(0, 2))
+    if len(used) == 1:
+        raise InputError(_one_class(sample, used))
+    if used.sum() < 2:
+        raise InputError(
+            f"The multiclass task needs two classes with {MIN_CLASS_ROWS} distinct rows or more, "
+            f"some in train and some in test, and this data has {used.sum()}."
+        )
+    return np.where(used, used.cumsum() - 1, -1).astype(np.int32)
+
+
+def _one_class(sample: Sample, attack: NDArray[np.bool_]) -> str:
+    if len(sample.classes) == 1:
+        return f"The data has one class only, {sample.classes[0].name!r}. A detector needs two."
+    missing = "benign" if attack.all() else "attack"
+    return f"The data has no {missing} rows, so it has no binary task. Use --task multiclass."
