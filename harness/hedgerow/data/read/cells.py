@@ -1,0 +1,79 @@
+"""What a cell means: the one policy for numbers, and the one for text."""
+
+import polars as pl
+
+from hedgerow.contracts import InputError
+from hedgerow.data.read.sheet import Sheet
+
+_DECIMAL_COMMA = r"^[-+]?\d*,\d+([eE][-+]?\d+)?$"
+_THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
+DRESSED = (
+    r"^[-+]?\d{1,3}(([,'\u2019\s]\d{3})+([.,]\d+)?|(\.\d{3})+,\d+|(\.\d{3}){2})$"
+    r"|^\(\d[\d.,]*\)$|^\d[\d.,]*-$"
+)
+"""A number as a spreadsheet shows it: with thousands marked, or an accountant's minus."""
+
+
+def text(cells: pl.Series) -> pl.Series:
+    """Text without padding. An empty cell is null."""
+    if cells.dtype.is_float():
+        cells = cells.fill_nan(None)
+    elif cells.dtype.is_nested() or cells.dtype == pl.Binary:
+        cells = pl.Series(cells.name, [None if cell is None else str(cell) for cell in cells])
+    elif cells.dtype == pl.Duration:
+        cells = cells.dt.total_seconds(fractional=True)
+    return cells.cast(pl.String).str.strip_chars().replace("", None)
+
+
+def number(cells: pl.Series) -> pl.Series:
+    """Float64, with true and false as 1 and 0. A cell that holds no number is null."""
+    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+        return cells.cast(pl.Float64)
+    words = cells if cells.dtype == pl.String else text(cells)
+    values = words.cast(pl.Float64, strict=False)
+    if values.null_count() == words.null_count():
+        return values
+    places = (values.is_null() & words.is_not_null()).arg_true()
+    rest = words.gather(places).str.normalize("NFKC").str.strip_chars().str.to_lowercase()
+    rest = rest.replace({"true": "1", "false": "0"}).str.replace_many({"\u2212": "-", ",": "."})
+    return values.scatter(places, rest.cast(pl.Float64, strict=False))
+
+
+def features(block: pl.DataFrame, sheet: Sheet) -> pl.DataFrame:
+    """Every column as float32, with null for each cell that holds no finite float32 number.
+
+    All formats go by way of float64, so that they round alike.
+    """
+    if worded := [cells for cells in block if cells.dtype == pl.String]:
+        _check_marks(worded, sheet)
+    values = pl.DataFrame([number(cells).cast(pl.Float32) for cells in block])
+    finite = values.select(pl.all().is_finite().all())
+    return values.with_columns(
+        pl.when(values[name].is_finite()).then(values[name]).alias(name)
+        for name in values.columns
+        if not finite[name].item()
+    )
+
+
+def _check_marks(columns: list[pl.Series], sheet: Sheet) -> None:
+    """Refuse numbers whose commas, points or brackets could be read in two ways."""
+    commas, decimal = None, sheet.separator == ";"
+    for cells in columns:
+        odd = cells.filter(cells.cast(pl.Float64, strict=False).is_null()).str.strip_chars()
+        comma = odd.str.contains(_DECIMAL_COMMA)
+        if len(dressed := odd.filter(odd.str.contains(DRESSED) & ~comma)):
+            raise _ambiguous(dressed, sheet)
+        if comma.any():
+            commas = odd.filter(comma)
+            decimal |= not commas.str.contains(_THOUSANDS).all()
+    if commas is not None:
+        points = any(cells.str.contains(r"^\s*[-+]?\d*\.\d+\s*$").any() for cells in columns)
+        if points or not decimal:
+            raise _ambiguous(commas, sheet)
+
+
+def _ambiguous(cells: pl.Series, sheet: Sheet) -> InputError:
+    return InputError(
+        f"Column {cells.name!r} of {sheet.name} holds {cells[0]!r}. Save plain numbers: no "
+        "thousands separators, one kind of decimal mark, and any minus sign in front."
+    )
