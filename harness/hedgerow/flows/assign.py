@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from hedgerow.contracts import InputError
 from hedgerow.flows.packets import Flag, has
 
 
@@ -11,6 +12,8 @@ def assign_flows(packets: pl.LazyFrame, *, window: float | None) -> pl.LazyFrame
     A flow is both directions of one five-tuple within one window. Windows are `window` seconds
     long and count from the first packet, as `editcap -i` cuts them. None cuts nothing.
     """
+    if window is not None and not 1e-6 <= window <= 1e9:
+        raise InputError(f"A window cannot last {window} seconds. Give 0.000001 to 1e9.")
     time, source, destination = pl.col("time"), pl.col("source"), pl.col("destination")
     source_port, destination_port = pl.col("source_port"), pl.col("destination_port")
     # The end with the higher port comes first, whichever way the packet goes.

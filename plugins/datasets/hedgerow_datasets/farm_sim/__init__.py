@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import Field
 
 from hedgerow.contracts import Dataset, InputError, Schema, Table
-from hedgerow.flows import ENDPOINTS, FARM_FLOW_FEATURES, assign_flows, flow_features
+from hedgerow.flows import FARM_FLOW_FEATURES, assign_flows, flow_features
 from hedgerow_datasets.farm_sim.conversations import draw_conversations
 from hedgerow_datasets.farm_sim.farm import CLASSES
 from hedgerow_datasets.farm_sim.wire import send
@@ -39,7 +39,7 @@ class FarmSim(Dataset):
     seed: int = Field(0, ge=0, lt=2**32)
     """The same seed gives the same traffic."""
     hours: int = Field(4, ge=1, le=100)
-    """Hours of traffic, up to 100. Each gives about 2,300 distinct flows."""
+    """Hours of traffic, up to 100. Each gives about 2,400 distinct flows."""
 
     def packets(self) -> pl.DataFrame:
         """The farm's packet table in time order, with each packet's class in `traffic`."""

@@ -1,6 +1,6 @@
 """Draws who talks to the gateway, when, and how."""
 
-from typing import Any
+from math import log
 
 import numpy as np
 import polars as pl
@@ -32,17 +32,18 @@ def _draw(behaviour: Behaviour, random: np.random.RandomState, hours: int) -> pl
     episode = np.repeat(np.arange(episodes), behaviour.conversations)
     count = len(episode)
 
-    def chance(span: Span) -> NDArray[Any]:
+    def evenly(span: Span) -> NDArray[np.float64]:
+        """A value for each episode, which its conversations share."""
         return random.uniform(*span, episodes)[episode]
 
-    def amount(span: Span, spread: float = 0.3) -> NDArray[Any]:
-        """The episode's value, which each conversation strays from."""
+    def amount(span: Span, spread: float = 0.3) -> NDArray[np.float64]:
+        """The episode's value on a log scale, which each conversation strays from."""
         if span[0] == span[1]:
             return np.full(count, float(span[0]))
-        typical = random.uniform(*np.log(span), episodes)[episode]
+        typical = evenly((log(span[0]), log(span[1])))
         return np.clip(random.lognormal(typical, spread), *span)
 
-    start = chance((0, hours * 3600)) + random.uniform(0, EPISODE_SECONDS, count)
+    start = evenly((0, hours * 3600)) + random.uniform(0, EPISODE_SECONDS, count)
     stack = np.array(behaviour.stacks)[random.choice(len(behaviour.stacks), episodes)][episode]
     port = random.choice(10_000, count) + 1 if behaviour.port is None else behaviour.port
     conversations = pl.DataFrame(
@@ -58,11 +59,11 @@ def _draw(behaviour: Behaviour, random: np.random.RandomState, hours: int) -> pl
             "pause": amount(behaviour.pause),
             "link": amount(behaviour.link),
             "service": amount(behaviour.service),
-            "answered": chance(behaviour.answered),
-            "refused": random.random(count) < chance(behaviour.refused),
-            "ignored": random.random(count) < chance(behaviour.ignored),
-            "repeated": chance(behaviour.repeated),
-            "unseen": chance(behaviour.unseen),
+            "answered": evenly(behaviour.answered),
+            "refused": random.random(count) < evenly(behaviour.refused),
+            "ignored": random.random(count) < evenly(behaviour.ignored),
+            "repeated": evenly(behaviour.repeated),
+            "unseen": evenly(behaviour.unseen),
             "client_seq": random.randint(2**32, size=count, dtype=np.int64),
             "gateway_seq": random.randint(2**32, size=count, dtype=np.int64),
         }

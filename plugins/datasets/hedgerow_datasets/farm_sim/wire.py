@@ -31,7 +31,7 @@ def send(conversations: pl.DataFrame, random: np.random.RandomState) -> pl.DataF
     return (
         pl.concat([seen, again])
         .select(*PACKETS, "traffic")
-        .cast({**PACKETS, "source": ADDRESSES, "destination": ADDRESSES})  # type: ignore[arg-type]
+        .cast(pl.Schema({**PACKETS, "source": ADDRESSES, "destination": ADDRESSES}))
         .sort("time", maintain_order=True)
     )
 
