@@ -1,1 +1,39 @@
-"""A benchmarking harness for intrusion detection and recovery in agricultural IoT."""
+"""A benchmarking harness for intrusion detection and recovery in agricultural IoT.
+
+Each command is a function here. They are imported on first use, so that `--help` stays quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hedgerow.contracts import InputError as InputError
+    from hedgerow.contracts import JobFailed as JobFailed
+    from hedgerow.leaderboard.comparison import compare as compare
+    from hedgerow.leaderboard.report import rank as rank
+    from hedgerow.registry import plugins as plugins
+    from hedgerow.runner.explain import explain as explain
+    from hedgerow.runner.run import plan as plan
+    from hedgerow.runner.run import run as run
+
+_HOMES = {
+    "InputError": "contracts",
+    "JobFailed": "contracts",
+    "audit": "runner.audit",
+    "compare": "leaderboard.comparison",
+    "explain": "runner.explain",
+    "plan": "runner.run",
+    "plugins": "registry",
+    "rank": "leaderboard.report",
+    "run": "runner.run",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hedgerow' has no attribute {name!r}")
+    return getattr(import_module(f"hedgerow.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(_HOMES)

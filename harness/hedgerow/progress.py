@@ -2,27 +2,36 @@
 
 from __future__ import annotations
 
+import io
 import sys
 from typing import NoReturn
 
 from tqdm import tqdm
 
 
+class _Lines(io.StringIO):
+    """A log file cannot redraw a bar, so each drawing becomes a line."""
+
+    def write(self, text: str) -> int:
+        if text.strip():
+            print(text.strip(), file=sys.stderr)
+        return len(text)
+
+
 def progress(what: str, total: int | None, unit: str) -> tqdm[NoReturn]:
     """A bar that shows once work has taken a while; in a log file, a plain line now and then."""
-    scaled = total is None or total > 9999
-    if sys.stderr.isatty():
-        return tqdm(desc=what, total=total, unit=unit, unit_scale=scaled, leave=False, delay=1)
+    live = sys.stderr.isatty()
     return tqdm(
         desc=what,
         total=total,
-        unit=unit,
-        unit_scale=scaled,
+        unit=f" {unit}",
+        unit_scale=total is None or total > 9999,
         leave=False,
-        delay=15,
-        mininterval=15,
-        position=0,
-        bar_format="{desc}: {n_fmt}/{total_fmt} {unit} [{elapsed}<{remaining}{postfix}]\n",
+        file=sys.stderr if live else _Lines(),
+        delay=1 if live else 15,
+        mininterval=0.1 if live else 15,
+        position=None if live else 0,
+        ncols=None if live else 0,
     )
 
 

@@ -3,7 +3,7 @@
 from hedgerow.contracts.attack import Attack, Budget, Target
 from hedgerow.contracts.dataset import Dataset, Reading, Table
 from hedgerow.contracts.detector import Detector, Differentiable, Epoch, Prediction, TrainingLog
-from hedgerow.contracts.errors import ContractError, InputError, Unsupported, suggestion
+from hedgerow.contracts.errors import ContractError, InputError, JobFailed, Unsupported, suggestion
 from hedgerow.contracts.model import Model, Problem, Rows, Task
 from hedgerow.contracts.plugin import Plugin
 from hedgerow.contracts.recovery import Action, Observation, Recovery, Simulator
@@ -21,6 +21,7 @@ __all__ = [
     "Epoch",
     "Frozen",
     "InputError",
+    "JobFailed",
     "Labels",
     "Matrix",
     "Model",

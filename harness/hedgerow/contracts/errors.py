@@ -1,4 +1,4 @@
-"""The three ways in which work stops short."""
+"""The ways in which work stops short."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -14,6 +14,10 @@ class Unsupported(Exception):
 
 class ContractError(Exception):
     """A plugin gave something that its contract forbids. Its job fails."""
+
+
+class JobFailed(Exception):
+    """A command cannot go on, because a job or a check that it needs has failed."""
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

@@ -74,6 +74,6 @@ def _check(table: Table) -> None:
     for name in (*schema.features, *marks):
         if name not in names:
             raise InputError(f"The dataset has no column {name!r}. {suggestion(name, names)}")
-    for name in (schema.label, schema.test, *schema.excluded):
-        if name in schema.features:
+    for name in schema.features:
+        if name in (schema.label, schema.test, *schema.excluded):
             raise InputError(f"The dataset's schema makes {name!r} a feature, which it cannot be.")

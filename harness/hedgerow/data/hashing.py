@@ -38,4 +38,4 @@ def column_bits(column: pl.Series) -> NDArray[Any]:
         return column.replace_strict(hashes, default=0, return_dtype=pl.UInt64).to_numpy()
     values = column.to_numpy() + 0  # Adding 0 turns -0.0 into 0.0.
     values[~np.isfinite(values)] = np.nan
-    return values.view(f"u{values.itemsize}")
+    return np.asarray(values).view(f"u{values.itemsize}")

@@ -135,7 +135,7 @@ def _keys(batch: Batch) -> np.ndarray:
     keys["time"] = column_bits(batch.marks["time"]).view("f8")
     keys["group"] = column_bits(batch.marks["group"])
     keys["test"] = batch.marks["test"].to_numpy()
-    return keys[batch.marks["label"].is_not_null().to_numpy()]
+    return keys.compress(batch.marks["label"].is_not_null().to_numpy())
 
 
 def _unspill(scratch: Path) -> Iterator[pl.DataFrame]:

@@ -1,0 +1,42 @@
+"""The `hedgerow` command. Each file here is a thin call into the function of the same name."""
+
+import sys
+from importlib import metadata
+from typing import Annotated
+
+import typer
+
+import hedgerow
+from hedgerow.cli import compare, explain, leaderboard, plugins, run
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.command()(run.run)
+app.command()(plugins.plugins)
+app.command()(compare.compare)
+app.command()(explain.explain)
+app.command()(leaderboard.leaderboard)
+
+
+@app.callback(invoke_without_command=True)
+def _start(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Benchmark intrusion detectors for agricultural IoT. Start with `hedgerow run`."""
+    if version or not context.invoked_subcommand:
+        print(f"hedgerow {metadata.version('hedgerow')}" if version else context.get_help())
+        raise typer.Exit
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """The exit status: 0 if all went well, 1 if a job failed, 2 for bad input."""
+    try:
+        return app(arguments, prog_name="hedgerow", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        message, status = error.format_message(), 2
+    except (hedgerow.InputError, OSError) as error:
+        message, status = str(error), 2
+    except hedgerow.JobFailed as error:
+        message, status = str(error), 1
+    print("hedgerow:", *message.split(), file=sys.stderr)
+    return status

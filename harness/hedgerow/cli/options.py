@@ -1,0 +1,33 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+RESULTS = Path("results")
+
+Suite = Annotated[
+    str | None,
+    Argument(help="A TOML file or a built-in suite. Options override it.", show_default="quick"),
+]
+Dataset = Annotated[str | None, Option(metavar="NAME[:OPTIONS]", help="The dataset.")]
+Data = Annotated[Path | None, Option(help="The dataset's file, folder or zip.")]
+Task = Annotated[str | None, Option(metavar="binary|multiclass", help="The task.")]
+Models = Annotated[
+    list[str] | None,
+    Option("--model", metavar="NAME[:OPTIONS]", help="A model, as in dnn:epochs=5. Repeatable."),
+]
+Attacks = Annotated[
+    list[str] | None, Option("--attack", metavar="NAME[:OPTIONS]", help="An attack. Repeatable.")
+]
+Protocol = Annotated[
+    str | None,
+    Option(metavar="strict|random", help="How rows are split, as in random:test_fraction=0.15."),
+]
+Seeds = Annotated[int | None, Option(metavar="N", help="Train with the seeds 0 to N - 1.")]
+MaxRows = Annotated[
+    int | None, Option(metavar="N", help="Sample at most N rows, cutting the largest classes.")
+]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder of results.")]
+Json = Annotated[bool, Option("--json", help="Print JSON only.")]

@@ -1,0 +1,49 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import hedgerow
+from hedgerow.cli import options
+from hedgerow.cli.output import print_json, quiet
+
+if TYPE_CHECKING:
+    from hedgerow.runner.suite import Overrides
+
+
+def run(
+    suite: options.Suite = None,
+    dataset: options.Dataset = None,
+    data: options.Data = None,
+    task: options.Task = None,
+    models: options.Models = None,
+    attacks: options.Attacks = None,
+    protocol: options.Protocol = None,
+    seeds: options.Seeds = None,
+    max_rows: options.MaxRows = None,
+    out: options.Out = options.RESULTS,
+    force: Annotated[bool, typer.Option("--force", help="Run finished jobs again.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the jobs.")] = False,
+    json: options.Json = False,
+) -> None:
+    """Train and score detectors, and print their leaderboard."""
+    overrides: Overrides = {
+        "dataset": dataset,
+        "data": data,
+        "task": task,
+        "models": models,
+        "attacks": attacks,
+        "protocol": protocol,
+        "seeds": seeds,
+        "max_rows": max_rows,
+    }
+    if dry_run:
+        with quiet():
+            plan = hedgerow.plan(suite, out=out, force=force, **overrides)
+        return print_json(plan.jobs) if json else print(plan)
+    with quiet():
+        report = hedgerow.run(suite, out=out, force=force, **overrides)
+    if json:
+        print_json([result.summary() for result in report.results])
+    else:
+        print(report)
+    raise typer.Exit(int(report.failed))

@@ -1,0 +1,1 @@
+"""What runs on the gateway itself. Nothing here imports a training library."""

@@ -1,0 +1,1 @@
+"""Measurements of a detector, and the statistics that compare them."""

@@ -1,0 +1,1 @@
+"""Results ranked, compared and written out."""

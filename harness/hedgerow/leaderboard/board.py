@@ -1,0 +1,186 @@
+"""One study's results as a ranking."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import attrgetter
+from typing import TypeVar
+
+import numpy as np
+
+from hedgerow.data.cache import digest
+from hedgerow.evaluation import statistics
+from hedgerow.evaluation.metrics import mean
+from hedgerow.evaluation.statistics import Estimate, Fold
+from hedgerow.results.record import Result
+from hedgerow.results.study import Data, Study
+
+MEANINGFUL_MCC = 0.05
+"""To beat the baseline, a model must be told apart from it and lead it by this much."""
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One plugin source with one set of options, over the seeds whose every fold is done."""
+
+    label: str
+    results: tuple[Result, ...]
+    """By seed, and then by fold."""
+
+    @property
+    def first(self) -> Result:
+        return self.results[0]
+
+    @property
+    def seeds(self) -> list[int]:
+        return sorted({result.seed for result in self.results})
+
+    def mean(self, field: str) -> float | None:
+        """Of a field such as `latency.p50_us`, over the results that have it."""
+        part = field.partition(".")[0]
+        return mean(attrgetter(field)(r) for r in self.results if getattr(r, part) is not None)
+
+    def test(self, metric: str) -> float | None:
+        return self.mean(f"metrics.{metric}")
+
+    @cached_property
+    def mcc(self) -> float:
+        return self.test("mcc") or 0.0
+
+    @cached_property
+    def validation_mcc(self) -> float:
+        return self.mean("validation.mcc") or 0.0
+
+    @cached_property
+    def recalls(self) -> dict[str, float]:
+        """For each original class with test rows, the share of them that got the right answer."""
+        originals = np.concatenate([r.predictions["test"].originals.array() for r in self.results])
+        right = np.concatenate([np.equal(*result.outcomes()) for result in self.results])
+        rows, hits = np.bincount(originals), np.bincount(originals, right)
+        return {self.first.split.classes[c].name: hits[c] / rows[c] for c in np.flatnonzero(rows)}
+
+
+@dataclass(frozen=True)
+class Board:
+    study: Study
+    results: tuple[Result, ...]
+    entries: tuple[Entry, ...]
+    """Best first. A grid has one entry here: its best on validation rows."""
+    grids: tuple[tuple[Entry, ...], ...]
+    """Each grid's settings, its winner first."""
+
+    @property
+    def data(self) -> Data:
+        return self.results[0].data
+
+    @property
+    def title(self) -> str:
+        return study_title(self.study, self.data)
+
+    @cached_property
+    def estimates(self) -> list[Estimate]:
+        return estimate(self.entries)
+
+    @cached_property
+    def different(self) -> set[tuple[int, int]]:
+        return statistics.different_pairs(self.estimates)
+
+    @cached_property
+    def ties(self) -> list[list[int]]:
+        """For each entry, the tie groups that it belongs to."""
+        groups = statistics.tie_groups(len(self.entries), self.different)
+        return [
+            [g for g, group in enumerate(groups) if i in group] for i in range(len(self.entries))
+        ]
+
+    def rank(self, entry: Entry) -> int:
+        """Equal scores share a rank."""
+        return 1 + sum(other.mcc > entry.mcc + 1e-12 for other in self.entries)
+
+    @property
+    def nothing_beats_baseline(self) -> bool:
+        floors = [j for j, entry in enumerate(self.entries) if entry.first.baseline]
+        return 0 < len(floors) < len(self.entries) and not any(
+            (i, floors[0]) in self.different
+            and entry.mcc >= self.entries[floors[0]].mcc + MEANINGFUL_MCC
+            for i, entry in enumerate(self.entries)
+        )
+
+
+def boards(results: Iterable[Result]) -> list[Board]:
+    """A board for each study. Where a job was done more than once, the newest result stands."""
+    made = []
+    for together in grouped(results, lambda result: result.study):
+        repeats = grouped(together, lambda r: (_identity(r), r.seed, r.fold))
+        newest = [max(each, key=lambda result: result.created) for each in repeats]
+        entries = _entries(newest)
+        grids = [
+            # A setting that failed on some seeds must not win on the lucky ones.
+            tuple(sorted(grid, key=lambda e: (-len(e.seeds), -e.validation_mcc, e.label)))
+            for grid in grouped(
+                (e for e in entries if e.first.grid), lambda e: _identity(e.first)[:3]
+            )
+        ]
+        ranked = [entry for entry in entries if not entry.first.grid] + [grid[0] for grid in grids]
+        ranked.sort(key=lambda entry: (-entry.mcc, entry.label))
+        made.append(Board(together[0].study, tuple(newest), tuple(ranked), tuple(grids)))
+    return made
+
+
+def estimate(entries: Sequence[Entry]) -> list[Estimate]:
+    if not entries:
+        return []
+    folds = []
+    for fold in range(entries[0].first.study.plan.folds or 1):
+        outcomes = [[r.outcomes() for r in entry.results if r.fold == fold] for entry in entries]
+        decisions = [np.array([decided for _, decided in runs]) for runs in outcomes]
+        folds.append(Fold(outcomes[0][0][0], decisions))
+    return statistics.estimate(folds)
+
+
+def study_title(study: Study, data: Data) -> str:
+    plan = study.plan
+    parts = [
+        data.plugin.label + (" (simulated)" if data.simulated else ""),
+        data.test_plugin and f"tested on {data.test_plugin.label}",
+        study.task,
+        plan.protocol.name,
+        plan.protocol.test_fraction and f"{100 * plan.protocol.test_fraction:g}% test",
+        study.max_rows and f"at most {study.max_rows:,} rows",
+        plan.seed and f"split seed {plan.seed}",
+        plan.folds and f"{plan.folds} folds",
+        plan.train_fraction < 1 and f"{100 * plan.train_fraction:g}% of the training rows",
+        plan.holdout and f"without {plan.holdout}",
+    ]
+    return ", ".join(str(part) for part in parts if part)
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    """In the order in which each group first appears."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def _identity(result: Result) -> tuple[Hashable, ...]:
+    return result.model, result.plugin.source, result.grid, digest(result.plugin.options)
+
+
+def _entries(results: Sequence[Result]) -> list[Entry]:
+    entries = []
+    for together in grouped((r for r in results if r.status == "ok"), _identity):
+        folds = Counter(result.seed for result in together)
+        whole = [r for r in together if folds[r.seed] == (r.study.plan.folds or 1)]
+        if whole:
+            whole.sort(key=lambda result: (result.seed, result.fold))
+            entries.append(Entry(whole[0].plugin.label, tuple(whole)))
+    sources = {(entry.label, entry.first.plugin.source) for entry in entries}
+    labels = Counter(label for label, _ in sources)
+    return [
+        replace(e, label=f"{e.label} @{e.first.plugin.source[:6]}") if labels[e.label] > 1 else e
+        for e in entries
+    ]

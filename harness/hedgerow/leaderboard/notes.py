@@ -1,0 +1,88 @@
+"""What a board must say in words."""
+
+from collections.abc import Iterator
+
+from hedgerow.data.split import MIN_CLASS_ROWS, ClassSize
+from hedgerow.leaderboard.board import MEANINGFUL_MCC, Board, grouped
+from hedgerow.leaderboard.figures import several
+from hedgerow.results.record import Result
+
+FEW_TEST_ROWS = 30
+
+_METHODS = {"group": "by group", "time": "by time", "hash": "by a hash of each row's content"}
+
+
+def class_sizes(board: Board) -> list[ClassSize]:
+    """With folds, those of the first, but with the test rows of all."""
+    folds = [results[0].split.classes for results in _folds(board)]
+    return [
+        sizes[0].model_copy(update={"test": sum(each.test for each in sizes)})
+        for sizes in zip(*folds, strict=True)
+    ]
+
+
+def introduction(board: Board) -> str:
+    study, facts = board.study, board.results[0].split
+    read, kept = (sum(getattr(each, n) for each in facts.classes) for n in ("read", "kept"))
+    tested = sum(each.test for each in class_sizes(board) if each.target is not None)
+    how = "The test rows are fixed" if facts.fixed_test else f"Split {_METHODS[facts.method]}"
+    return (
+        f"{read:,} rows read, {kept:,} kept, {tested:,} tested, with "
+        f"{several(len(facts.features), 'feature')}. {how}. "
+        f"Protocol version {study.protocol_version}, fingerprint {study.fingerprint[:12]}."
+    )
+
+
+def warnings(board: Board) -> Iterator[str]:
+    """What a reader must know before the numbers."""
+    if board.data.simulated:
+        yield "This traffic is simulated. Its scores say nothing about a real farm."
+    yield from board.data.caveats
+    if not board.study.repeats_merged:
+        facts = [results[0].split for results in _folds(board)]
+        seen = sum(each.test_rows_in_train for each in facts)
+        tested = sum(c.test for each in facts for c in each.classes if c.target is not None)
+        yield (
+            f"Repeated rows are kept: {seen / tested:.1%} of test rows ({seen:,} of {tested:,}) "
+            "were also in train."
+        )
+    if board.study.plan.protocol.name == "random":
+        yield "The random protocol is for comparing with published figures. Rank by strict."
+    if board.nothing_beats_baseline:
+        yield (
+            "Nothing beats the majority class: no model is clearly ahead of it by "
+            f"{MEANINGFUL_MCC} MCC, so the order below means nothing."
+        )
+
+
+def footnotes(board: Board) -> Iterator[str]:
+    sizes = class_sizes(board)
+    for each in sizes:
+        if each.target is None:
+            small = f"it has under {MIN_CLASS_ROWS} rows"
+            why = small if each.kept < MIN_CLASS_ROWS else "it is missing from train or test"
+            yield f"The class {each.name} is omitted: {why}."
+        elif not each.test:
+            yield f"The class {each.name} has no test rows, so no score here speaks of it."
+    if any(each.target is not None and each.test < FEW_TEST_ROWS for each in sizes):
+        yield f"A class marked * has under {FEW_TEST_ROWS} test rows, so its scores are rough."
+    if len({len(entry.seeds) for entry in board.entries}) > 1:
+        yield "The models do not all have the same number of seeds."
+    if any(len(entry.seeds) == 1 for entry in board.entries):
+        yield "With one seed, intervals and ties allow for the test rows only, not for training."
+    yield from unranked(board)
+
+
+def unranked(board: Board) -> Iterator[str]:
+    stopped = (result for result in board.results if result.status != "ok")
+    for results in grouped(stopped, lambda r: (r.plugin.label, r.status, r.reason)):
+        first = results[0]
+        if first.status == "skipped":
+            yield f"Skipped {first.plugin.label}: {first.reason}"
+        else:
+            seeds = ", ".join(map(str, sorted({result.seed for result in results})))
+            yield f"Failed: {first.plugin.label}, seed {seeds}: {first.reason}"
+
+
+def _folds(board: Board) -> list[list[Result]]:
+    return grouped(sorted(board.results, key=lambda r: r.fold), lambda result: result.fold)

@@ -1,0 +1,209 @@
+"""Finds plugins through their entry points, and imports only those that are asked for."""
+
+import hashlib
+import inspect
+import re
+import textwrap
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib import metadata, util
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+from uuid import uuid4
+
+import pluggy
+from pydantic_core import to_jsonable_python
+
+from hedgerow.contracts import (
+    Attack,
+    Dataset,
+    Frozen,
+    InputError,
+    Model,
+    Plugin,
+    Recovery,
+    hooks,
+    suggestion,
+)
+from hedgerow.contracts.options import spell, unparse
+from hedgerow.results.study import Setting
+
+P = TypeVar("P", bound=Plugin)
+
+
+@dataclass(frozen=True)
+class Kind(Generic[P]):
+    noun: str
+    group: str
+    contract: type[P]
+
+    def names(self) -> list[str]:
+        return sorted(_entry_points(self.group).names)
+
+    def find(self, name: str) -> metadata.EntryPoint:
+        found = _entry_points(self.group).select(name=name)
+        if not found:
+            raise InputError(f"There is no {self.noun} {name!r}. {suggestion(name, self.names())}")
+        if len(found) > 1:
+            owners = " and ".join(sorted(_owner(entry).name for entry in found))
+            raise InputError(
+                f"The {self.noun} {name!r} is claimed by both {owners}. Rename or uninstall one."
+            )
+        return found[name]
+
+    def load(self, name: str) -> type[P]:
+        broken = f"The {self.noun} {name!r} from {_owner(self.find(name)).name}"
+        # A manager for each plugin, since pluggy's loader gives up at the first broken one.
+        manager = pluggy.PluginManager(hooks.PROJECT)
+        manager.add_hookspecs(hooks)
+        try:
+            manager.load_setuptools_entrypoints(self.group, name)
+            cls = manager.hook.hedgerow_plugin()
+        except (Exception, SystemExit) as error:
+            raise InputError(f"{broken} failed to load: {one_line(error)}") from error
+        if not (isinstance(cls, type) and issubclass(cls, self.contract)):
+            raise InputError(f"{broken} is not a hedgerow.contracts.{self.contract.__name__}.")
+        if inspect.isabstract(cls):
+            raise InputError(f"{broken} must define {', '.join(sorted(cls.__abstractmethods__))}.")
+        return cls
+
+    def code(self, name: str) -> Setting:
+        """Which code stands behind a name, found without importing it."""
+        entry = self.find(name)
+        return _code(name, _owner(entry).name, entry.module.partition(".")[0])
+
+    def setting(self, name: str, plugin: P) -> Setting:
+        options = plugin.model_dump(mode="json")
+        changed = {
+            key: value.name if isinstance(value, Path) else options[key]
+            for key, field in type(plugin).model_fields.items()
+            if (value := getattr(plugin, key)) != field.get_default(call_default_factory=True)
+        }
+        update = {"label": unparse(name, changed), "options": options}
+        return self.code(name).model_copy(update=update)
+
+
+DATASETS = Kind("dataset", "hedgerow.datasets", Dataset)  # type: ignore[type-abstract]
+MODELS = Kind("model", "hedgerow.models", Model)  # type: ignore[type-abstract]
+ATTACKS = Kind("attack", "hedgerow.attacks", Attack)  # type: ignore[type-abstract]
+POLICIES = Kind("recovery policy", "hedgerow.recovery", Recovery)  # type: ignore[type-abstract]
+KINDS: tuple[Kind[Any], ...] = (DATASETS, MODELS, ATTACKS, POLICIES)
+
+
+class Option(Frozen):
+    name: str
+    default: str | None
+    """As it would be typed, or None where the option must be given."""
+    description: str
+
+
+class Installed(Frozen):
+    kind: str
+    name: str
+    summary: str = ""
+    options: tuple[Option, ...] = ()
+    error: str | None = None
+
+    def describe(self, fully: bool) -> str:
+        """With its options on one line or, if `fully`, each with its description."""
+        options = [f"{o.name}={'?' if o.default is None else o.default}" for o in self.options]
+        if fully:
+            lines = [f"{a:<24} {o.description}" for a, o in zip(options, self.options, strict=True)]
+        else:
+            lines = textwrap.wrap(", ".join(options), 76, break_long_words=False)
+        summary = f"CANNOT BE USED. {self.error}" if self.error else self.summary
+        return f"\n{'':24}".join([f"  {self.name:<21} {summary}", *lines])
+
+
+def plugins(*names: str) -> list[Installed]:
+    """Every installed plugin, or the named ones, with its options or why it cannot be used."""
+    known = [(kind, name) for kind in KINDS for name in kind.names()]
+    everything = {name for _, name in known}
+    for name in set(names) - everything:
+        raise InputError(f"There is no plugin {name!r}. {suggestion(name, everything)}")
+    return [_inspect(kind, name) for kind, name in known if name in (names or everything)]
+
+
+def harness() -> Setting:
+    return _code("hedgerow", "hedgerow", "hedgerow")
+
+
+def one_line(error: BaseException) -> str:
+    return " ".join(f"{type(error).__name__}: {error}".split())[:500]
+
+
+def _inspect(kind: Kind[P], name: str) -> Installed:
+    try:
+        cls = kind.load(name)
+    except InputError as error:
+        return Installed(kind=kind.noun, name=name, error=str(error))
+    options = tuple(
+        Option(
+            name=key,
+            default=None
+            if field.is_required()
+            else spell(to_jsonable_python(field.get_default(call_default_factory=True))),
+            description=_description(cls, key),
+        )
+        for key, field in cls.model_fields.items()
+    )
+    summary = (cls.__doc__ or "").strip().partition("\n")[0]
+    return Installed(kind=kind.noun, name=name, summary=summary, options=options)
+
+
+def _description(cls: type[Plugin], option: str) -> str:
+    """A plugin that only changes an option's default keeps the description that it inherits."""
+    fields = (base.model_fields.get(option) for base in cls.__mro__ if issubclass(base, Plugin))
+    return next((" ".join(f.description.split()) for f in fields if f and f.description), "")
+
+
+@cache
+def _entry_points(group: str) -> metadata.EntryPoints:
+    return metadata.entry_points(group=group)
+
+
+def _owner(entry: metadata.EntryPoint) -> metadata.Distribution:
+    assert entry.dist is not None
+    return entry.dist
+
+
+def _code(name: str, distribution: str, package: str) -> Setting:
+    version, libraries = _versions(distribution)
+    return Setting(
+        name=name,
+        label=name,
+        options={},
+        distribution=distribution,
+        version=version,
+        source=_source(package),
+        libraries=libraries,
+    )
+
+
+@cache
+def _versions(distribution: str) -> tuple[str, dict[str, str]]:
+    """Its own, and those of its installed requirements. Tools for development change no score."""
+    libraries = {}
+    for requirement in metadata.requires(distribution) or ():
+        name = re.split(r"[^\w.-]", requirement)[0]
+        if not re.search(r"extra == .(dev|test|tests|docs|peers)\b", requirement):
+            with suppress(metadata.PackageNotFoundError):
+                libraries[name] = metadata.version(name)
+    return metadata.version(distribution), libraries
+
+
+@cache
+def _source(package: str) -> str:
+    """A hash of the package's files. One that has none gets a hash that matches no stored job."""
+    spec = util.find_spec(package)
+    roots = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+    summary, files = hashlib.sha256(), 0
+    for root in map(Path, filter(None, roots)):
+        for path in sorted(root.rglob("*")) if root.is_dir() else [root]:
+            if path.is_file() and "__pycache__" not in path.parts:
+                with path.open("rb") as file:
+                    content = hashlib.file_digest(file, "sha256").digest()
+                summary.update(path.relative_to(root).as_posix().encode() + content)
+                files += 1
+    return summary.hexdigest()[:20] if files else uuid4().hex[:20]

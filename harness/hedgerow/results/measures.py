@@ -1,0 +1,70 @@
+"""The measurements in a result. None means undefined, and is shown as n/a."""
+
+from typing import Literal
+
+from hedgerow.contracts import Budget, Frozen, TrainingLog
+from hedgerow.results.study import Setting
+
+
+class ClassMetrics(Frozen):
+    name: str
+    rows: int
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+class Metrics(Frozen):
+    accuracy: float
+    mcc: float
+    kappa: float | None
+    precision: float | None
+    """Like recall and F1, the mean over the classes for which it is defined."""
+    recall: float | None
+    f1: float | None
+    roc_auc: float | None
+    pr_auc: float | None
+    detection_rate: float | None
+    """The share of attack rows that were called any kind of attack."""
+    weighted_detection_rate: float | None
+    """The same, with each row weighted by its repeats."""
+    true_negative_rate: float | None
+    false_alarm_rate: float | None
+    classes: tuple[ClassMetrics, ...]
+    confusion: tuple[tuple[int, ...], ...]
+    """A row for each true class, a column for each decision."""
+
+
+class OperatingPoint(Frozen):
+    """Test rates at the threshold that held validation false alarms to `target`."""
+
+    target: float
+    threshold: float
+    detection_rate: float | None
+    false_alarm_rate: float | None
+
+
+class Training(TrainingLog):
+    seconds: float
+    """The whole fit, with preprocessing and compilation."""
+
+
+class Latency(Frozen):
+    """One row through the detector's Python interface, preprocessing included."""
+
+    p50_us: float
+    p99_us: float
+    calls: int
+
+
+class AttackResult(Frozen):
+    key: str
+    name: str
+    plugin: Setting
+    status: Literal["ok", "skipped", "failed"]
+    reason: str | None = None
+    budget: Budget | None = None
+    rows: int = 0
+    clean_accuracy: float | None = None
+    accuracy: float | None = None
+    """The share of rows that are right both before and after the attack."""

@@ -1,0 +1,55 @@
+"""Results on disk: one JSON file each, in a folder for each study."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from hedgerow.contracts import InputError
+from hedgerow.data.cache import digest, write_text
+from hedgerow.results.record import Result
+from hedgerow.results.study import Study
+
+SUFFIX = ".result.json"
+
+
+class DamagedResult(InputError):
+    """A file that is not a whole result."""
+
+
+def file_name(text: str) -> str:
+    """Any text as one harmless part of a path."""
+    return re.sub(r"[^A-Za-z0-9_]+", "-", text)[:60]
+
+
+def study_name(study: Study) -> str:
+    return f"{file_name(study.dataset)}-{study.task}-{digest(study.model_dump(mode='json'))[:8]}"
+
+
+def place(folder: Path, study: Study, model: str, key: str) -> Path:
+    return folder / study_name(study) / f"{file_name(model)}-{key}{SUFFIX}"
+
+
+def save(result: Result, folder: Path) -> None:
+    write_text(place(folder, result.study, result.model, result.key), result.model_dump_json())
+
+
+def load(path: Path) -> Result:
+    try:
+        return Result.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        if any(each["loc"] == ("format",) for each in error.errors()):
+            raise InputError(f"{path} is in a newer format. Upgrade Hedgerow to read it.") from None
+        raise DamagedResult(f"{path} is damaged. Delete it, or run its job again.") from None
+
+
+def load_all(folders: Iterable[Path]) -> list[Result]:
+    """Every result under the folders."""
+    results: list[Result] = []
+    for folder in folders:
+        paths = sorted(folder.rglob(f"*{SUFFIX}"))
+        if not paths:
+            raise InputError(f"There are no results in {folder}. `hedgerow run` writes them.")
+        results += map(load, paths)
+    return results

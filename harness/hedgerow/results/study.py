@@ -1,0 +1,45 @@
+"""What a result was measured on. Results share a table only if their studies are equal."""
+
+from pydantic import Field, JsonValue
+
+from hedgerow.contracts import Frozen, Task
+from hedgerow.data.protocol import Plan
+
+
+class Study(Frozen):
+    dataset: str
+    fingerprint: str
+    """Of the cleaned rows, their labels and the features."""
+    task: Task
+    protocol_version: int
+    plan: Plan
+    repeats_merged: bool
+    max_rows: int | None = None
+    """The row cap, if it left any row out."""
+    test_dataset: str | None = None
+
+
+class Setting(Frozen):
+    """A plugin with its options, and exactly which code that was."""
+
+    name: str
+    label: str
+    """The name, with the options that differ from the defaults."""
+    options: dict[str, JsonValue]
+    distribution: str
+    version: str
+    source: str
+    """A hash of the plugin's package."""
+    libraries: dict[str, str] = Field(default_factory=dict)
+    """The versions of what its distribution requires."""
+
+
+class Data(Frozen):
+    """Where a study's rows came from, and what a reader must be told about them."""
+
+    plugin: Setting
+    test_plugin: Setting | None = None
+    simulated: bool = False
+    citation: str = ""
+    excluded: dict[str, str] = Field(default_factory=dict)
+    caveats: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""A suite becomes jobs, and jobs become results."""

@@ -1,0 +1,57 @@
+"""A suite's choice of plugin, checked and keyed. A finished job never has to import its plugin."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Generic
+from uuid import uuid4
+
+from pydantic import ValidationError
+
+from hedgerow import registry
+from hedgerow.contracts.options import build
+from hedgerow.data.cache import cache_folder, digest, write_text
+from hedgerow.registry import Kind, P
+from hedgerow.results.study import Setting
+from hedgerow.runner.suite import Choice
+
+
+@dataclass(frozen=True)
+class Chosen(Generic[P]):
+    kind: Kind[P]
+    choice: Choice
+
+    @cached_property
+    def plugin(self) -> P:
+        name = self.choice.name
+        return build(self.kind.load(name), name, self.choice.options, self.choice.folder)
+
+    @cached_property
+    def setting(self) -> Setting:
+        """The options with their defaults filled in, remembered for as long as the code stands."""
+        name = self.choice.name
+        code = [each.model_dump() for each in (self.kind.code(name), registry.harness())]
+        memo = cache_folder("settings") / digest(self.kind.group, code, self.choice.options)
+        with suppress(FileNotFoundError, ValidationError):
+            return Setting.model_validate_json(memo.read_bytes())
+
+        setting = self.kind.setting(name, self.plugin)
+        if paths := [value for _, value in self.plugin if isinstance(value, Path)]:
+            # A file that an option names, such as starting weights, is part of the plugin.
+            source = digest(setting.source, *map(_content, paths))
+            return setting.model_copy(update={"source": source})
+        write_text(memo, setting.model_dump_json())
+        return setting
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.setting.model_dump(), registry.harness().model_dump())
+
+
+def _content(path: Path) -> str:
+    if not path.is_file():
+        return uuid4().hex
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

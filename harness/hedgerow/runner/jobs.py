@@ -1,0 +1,110 @@
+"""A suite as a list of jobs. Everything that the user could have mistyped is checked here."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
+from hedgerow.contracts import Attack, InputError, Model, Task
+from hedgerow.data.cache import digest
+from hedgerow.data.protocol import VERSION, Plan
+from hedgerow.data.sample import Sample
+from hedgerow.data.split import Split, splits
+from hedgerow.progress import say
+from hedgerow.registry import ATTACKS, MODELS
+from hedgerow.results.record import Grid
+from hedgerow.results.study import Data, Study
+from hedgerow.runner.chosen import Chosen
+from hedgerow.runner.datasets import prepare
+from hedgerow.runner.suite import Suite
+
+MAX_JOBS = 100_000
+
+
+@dataclass(frozen=True)
+class Entrant:
+    model: Chosen[Model]
+    grid: Grid | None = None
+    baseline: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    study: Study
+    data: Data
+    split: Split
+    fold: int
+    entrant: Entrant
+    seed: int
+    attacks: tuple[Chosen[Attack], ...]
+
+    @cached_property
+    def fit_key(self) -> str:
+        """Covers all that decides the detector."""
+        study, families = self.study.model_dump(mode="json"), self.split.sample.schema.families
+        return digest(study, families, self.fold, self.entrant.model.key, self.seed)
+
+    @cached_property
+    def key(self) -> str:
+        """A setting has one detector, but a result for each part that it plays on a board."""
+        grid = self.entrant.grid
+        return digest(self.fit_key, grid and grid.key, self.entrant.baseline)
+
+    def __str__(self) -> str:
+        fold = f", fold {self.fold + 1}" if self.study.plan.folds else ""
+        return f"{self.entrant.model.setting.label}, seed {self.seed}{fold}"
+
+
+def plan_jobs(suite: Suite) -> list[Job]:
+    """The jobs of one split stand together."""
+    entrants = _entrants(suite)
+    attacks = tuple({a.key: a for a in (Chosen(ATTACKS, each) for each in suite.attacks)}.values())
+    if suite.unseen and "binary" not in suite.tasks:
+        raise InputError("Unseen attacks are measured on the binary task. Add it to the tasks.")
+    jobs: dict[str, Job] = {}
+    for choice in suite.datasets:
+        sample, data = prepare(choice, suite)
+        for task, plan, folds in _studies(suite, sample):
+            study = Study(
+                dataset=choice.name,
+                fingerprint=sample.fingerprint,
+                task=task,
+                protocol_version=VERSION,
+                plan=plan,
+                repeats_merged=sample.merged,
+                max_rows=sample.cap,
+                test_dataset=suite.test_dataset and suite.test_dataset.name,
+            )
+            if len(jobs) + len(folds) * len(entrants) * len(suite.seeds) > MAX_JOBS:
+                raise InputError(f"The suite has over {MAX_JOBS:,} jobs. Divide it.")
+            for (fold, split), entrant, seed in product(enumerate(folds), entrants, suite.seeds):
+                job = Job(study, data, split, fold, entrant, seed, attacks)
+                jobs.setdefault(job.key, job)
+    return list(jobs.values())
+
+
+def _entrants(suite: Suite) -> list[Entrant]:
+    baseline = Chosen(MODELS, suite.baseline)
+    entrants = []
+    for row in (row for model in suite.models for row in model.rows()):
+        models = {model.key: model for model in (Chosen(MODELS, each) for each in row)}
+        options = sorted(digest(model.setting.options) for model in models.values())
+        grid = Grid(key=digest(row[0].name, options), size=len(models)) if row[1:] else None
+        entrants += [Entrant(model, grid) for key, model in models.items() if key != baseline.key]
+    return [*entrants, Entrant(baseline, baseline=True)]
+
+
+def _studies(suite: Suite, sample: Sample) -> Iterator[tuple[Task, Plan, list[Split]]]:
+    for task, seed, fraction in product(suite.tasks, suite.split_seeds, suite.train_fractions):
+        plan = Plan(protocol=suite.protocol, seed=seed, folds=suite.folds, train_fraction=fraction)
+        folds = splits(sample, plan, task)
+        yield task, plan, folds
+        if not (suite.unseen and task == "binary"):
+            continue
+        attacks = [each for each in folds[0].facts.classes if not each.benign]
+        for held in attacks:
+            if held.test and any(other.train for other in attacks if other is not held):
+                without = plan.model_copy(update={"holdout": held.name})
+                yield task, without, splits(sample, without, task)
+            else:
+                say(f"{held.name} is not held out: it has no test rows, or no other attack trains.")

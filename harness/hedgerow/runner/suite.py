@@ -1,0 +1,170 @@
+"""Suites: what to run, as TOML. The built-in `quick` suite supplies whatever another leaves out."""
+
+import tomllib
+from collections.abc import Iterator, Sequence
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypedDict, Unpack
+
+from pydantic import Field, JsonValue, field_validator, model_validator
+
+from hedgerow.contracts import Frozen, InputError, Task, suggestion
+from hedgerow.contracts.options import build, parse
+from hedgerow.data.protocol import Protocol
+
+BUILT_IN = Path(__file__).with_name("suites")
+DEFAULT = "quick"
+MAX_SEEDS = 1000
+MAX_SETTINGS = 1000
+
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Values = Annotated[list[JsonValue], Field(min_length=1)]
+
+
+class Choice(Frozen):
+    """A plugin and its options, written as `name:key=value` or as a table."""
+
+    name: str
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+    folder: Path = Path()
+    """Where its relative paths start."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, given: Any) -> Any:
+        given = {"name": given} if isinstance(given, str) else given
+        if isinstance(given, dict) and isinstance(given.get("name"), str):
+            name, options = parse(given["name"])
+            more = given.get("options", {})
+            return given | {"name": name, "options": options | more if type(more) is dict else more}
+        return given
+
+
+class DatasetChoice(Choice):
+    data: Path | None = None
+
+
+class ModelChoice(Choice):
+    sweep: dict[str, Values] = Field(default_factory=dict)
+    """Every combination gets a row of its own on the board."""
+    grid: dict[str, Values] = Field(default_factory=dict)
+    """Only the combination that is best on validation rows gets one."""
+
+    @model_validator(mode="after")
+    def _bounded(self) -> Self:
+        if prod(map(len, [*self.sweep.values(), *self.grid.values()])) > MAX_SETTINGS:
+            raise ValueError(f"a model may have at most {MAX_SETTINGS} settings")
+        if twice := sorted(self.sweep.keys() & self.grid.keys()):
+            raise ValueError(f"{twice[0]} is in both the sweep and the grid")
+        return self
+
+    def rows(self) -> Iterator[list[Choice]]:
+        """For each row of the board, the settings that compete for it."""
+        for swept in _combinations(self.sweep):
+            yield [
+                Choice(name=self.name, options=self.options | swept | tried, folder=self.folder)
+                for tried in _combinations(self.grid)
+            ]
+
+
+class Suite(Frozen):
+    format: Literal[1] = 1
+    datasets: tuple[DatasetChoice, ...] = Field(min_length=1)
+    tasks: tuple[Task, ...] = Field(min_length=1)
+    models: tuple[ModelChoice, ...] = Field(min_length=1)
+    baseline: Choice
+    """The floor, which joins every board."""
+    seeds: tuple[Seed, ...] = Field(min_length=1, max_length=MAX_SEEDS)
+    attacks: tuple[Choice, ...] = ()
+    protocol: Protocol = Protocol()
+    max_rows: int | None = Field(None, gt=0)
+    split_seeds: tuple[Seed, ...] = Field((0,), min_length=1)
+    folds: int | None = Field(None, ge=2, le=20)
+    train_fractions: tuple[Annotated[float, Field(gt=0, le=1)], ...] = Field((1.0,), min_length=1)
+    unseen: bool = False
+    """Also train without each attack class in turn."""
+    test_dataset: DatasetChoice | None = None
+
+    @field_validator("seeds", "split_seeds", mode="before")
+    @classmethod
+    def _from_count(cls, seeds: Any) -> Any:
+        if type(seeds) is int and not 1 <= seeds <= MAX_SEEDS:
+            raise ValueError(f"give from 1 to {MAX_SEEDS} seeds")
+        return range(seeds) if type(seeds) is int else seeds
+
+    @field_validator("protocol", mode="before")
+    @classmethod
+    def _from_text(cls, protocol: Any) -> Any:
+        if not isinstance(protocol, str):
+            return protocol
+        name, options = parse(protocol)
+        return build(Protocol, "The protocol", {"name": name, **options})
+
+
+class Overrides(TypedDict, total=False):
+    """What the command line, or a call from Python, may change in a suite."""
+
+    dataset: str | None
+    data: str | Path | None
+    task: str | None
+    models: str | Sequence[str] | None
+    attacks: str | Sequence[str] | None
+    protocol: str | None
+    seeds: int | Sequence[int] | None
+    max_rows: int | None
+
+
+def load_suite(suite: str | Path | None = None, **overrides: Unpack[Overrides]) -> Suite:
+    """A file or a built-in suite, with the overrides applied."""
+    for key in overrides.keys() - Overrides.__annotations__.keys():
+        raise InputError(
+            f"There is no option {key!r}. {suggestion(key, Overrides.__annotations__)}"
+        )
+    given: dict[str, Any] = {key: value for key, value in overrides.items() if value is not None}
+    for key in given.keys() & {"dataset", "task"}:
+        given[f"{key}s"] = given.pop(key)
+    data = given.pop("data", None)
+    fields = _read(_find(DEFAULT)) | (_read(_find(suite)) if suite else {}) | _listed(given)
+    loaded = build(Suite, "The suite", fields)
+    if data is None:
+        return loaded
+    if len(loaded.datasets) > 1:
+        raise InputError("The suite has several datasets. Say with --dataset which --data is for.")
+    dataset = loaded.datasets[0].model_copy(update={"data": Path(data).expanduser().absolute()})
+    return loaded.model_copy(update={"datasets": (dataset,)})
+
+
+def _find(suite: str | Path) -> Path:
+    built_in = {path.stem: path for path in BUILT_IN.glob("*.toml")}
+    path = built_in.get(str(suite)) or Path(suite).expanduser()
+    if not path.is_file():
+        raise InputError(f"There is no suite {str(suite)!r}. {suggestion(str(suite), built_in)}")
+    return path
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        fields = _listed(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+
+    def placed(choice: Any) -> Any:
+        table = {"name": choice} if isinstance(choice, str) else choice
+        return table | {"folder": path.parent} if isinstance(table, dict) else table
+
+    for key in fields.keys() & {"datasets", "models", "attacks"}:
+        fields[key] = [placed(choice) for choice in fields[key]]
+    for key in fields.keys() & {"baseline", "test_dataset"}:
+        fields[key] = placed(fields[key])
+    return fields
+
+
+def _listed(fields: dict[str, Any]) -> dict[str, Any]:
+    """One value may stand for a list of one."""
+    lists = fields.keys() & {"datasets", "tasks", "models", "attacks", "train_fractions"}
+    return fields | {k: [fields[k]] for k in lists if not isinstance(fields[k], list | tuple)}
+
+
+def _combinations(values: dict[str, list[JsonValue]]) -> Iterator[dict[str, JsonValue]]:
+    return (dict(zip(values, each, strict=True)) for each in product(*values.values()))
