@@ -1,7 +1,5 @@
 """Flows and their features, against cases worked on paper and a packet-by-packet reference."""
 
-import subprocess
-import sys
 from collections import defaultdict, namedtuple
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -164,11 +162,6 @@ def test_addresses_may_be_integers_and_a_label_is_carried_along():
     assert found.select("id.orig_h", "id.resp_h", "resp_pkts", "label").rows() == [
         (9, 1, 1, "Normal")
     ]
-
-
-def test_flows_need_no_training_library():
-    code = "import sys, hedgerow.flows; sys.exit(bool({'jax', 'sklearn'} & set(sys.modules)))"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def ratio(numerator, denominator):

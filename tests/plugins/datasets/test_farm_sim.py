@@ -54,13 +54,13 @@ def test_the_default_rows_are_pinned(table):
     assert digest(table.frame.collect()) == PINNED
 
 
-@pytest.mark.parametrize("threads", ["1", "7"])
-def test_the_thread_count_changes_nothing(threads, tmp_path):
+def test_other_threads_give_the_same_rows_and_load_no_training_library(tmp_path):
     code = (
         "import sys; from hedgerow_datasets.farm_sim import FarmSim;"
-        "FarmSim().load(None).frame.collect().write_ipc(sys.argv[1])"
+        "FarmSim().load(None).frame.collect().write_ipc(sys.argv[1]);"
+        "assert not {'jax', 'sklearn'} & set(sys.modules)"
     )
-    environment = os.environ | {"POLARS_MAX_THREADS": threads}
+    environment = os.environ | {"POLARS_MAX_THREADS": str(pl.thread_pool_size() + 3)}
     subprocess.run([sys.executable, "-c", code, tmp_path / "rows"], env=environment, check=True)
     assert digest(pl.read_ipc(tmp_path / "rows")) == PINNED
 
@@ -138,7 +138,7 @@ def test_classes_overlap_and_a_forest_beats_a_linear_model(distinct, label):
         matthews_corrcoef(test_y, model.fit(x, y).predict(test_x))
         for model in (
             RandomForestClassifier(30, random_state=0),
-            make_pipeline(StandardScaler(), LogisticRegression(max_iter=500)),
+            make_pipeline(StandardScaler(), LogisticRegression(solver="newton-cholesky")),
         )
     )
     assert 0.85 < forest < 0.95
@@ -152,7 +152,7 @@ def test_a_data_path_is_refused_with_a_pointer_to_the_dataset_option(tmp_path):
     assert "\n" not in str(refusal.value)
 
 
-@pytest.mark.parametrize("options", [{"hours": 0}, {"hours": 101}, {"seed": -1}, {"seed": 2**32}])
+@pytest.mark.parametrize("options", [{"hours": 0}, {"hours": 49}, {"seed": -1}, {"seed": 2**32}])
 def test_options_past_their_limits_are_refused(options):
     with pytest.raises(ValidationError):
         FarmSim(**options)

@@ -24,7 +24,7 @@ SCHEMA = Schema(
         "id.resp_h": "an address",
         "id.resp_p": "a port",
     },
-    families={name: "flood" for name in CLASSES if name.endswith(("_Flood", "_DDOS"))},
+    families={name: "denial of service" for name in CLASSES if name.endswith(("_Flood", "_DDOS"))},
     feature_set="flowmeter",
 )
 
@@ -38,8 +38,8 @@ class FarmSim(Dataset):
 
     seed: int = Field(0, ge=0, lt=2**32)
     """The same seed gives the same traffic."""
-    hours: int = Field(4, ge=1, le=100)
-    """Hours of traffic, up to 100. Each gives about 2,400 distinct flows."""
+    hours: int = Field(4, ge=1, le=48)
+    """Hours of traffic, up to 48. Each gives about 2,400 distinct flows."""
 
     def packets(self) -> pl.DataFrame:
         """The farm's packet table in time order, with each packet's class in `traffic`."""
