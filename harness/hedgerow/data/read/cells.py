@@ -39,20 +39,18 @@ def number(cells: pl.Series) -> pl.Series:
     return values.scatter(places, rest.cast(pl.Float64, strict=False))
 
 
-def features(block: pl.DataFrame, sheet: Sheet) -> pl.DataFrame:
-    """Every column as float32, with null for each cell that holds no finite float32 number.
+def features(columns: list[pl.Series], sheet: Sheet) -> list[pl.Series]:
+    """Float32, with null for each cell that holds no finite float32 number.
 
     All formats go by way of float64, so that they round alike.
     """
-    if worded := [cells for cells in block if cells.dtype == pl.String]:
-        _check_marks(worded, sheet)
-    values = pl.DataFrame([number(cells).cast(pl.Float32) for cells in block])
-    finite = values.select(pl.all().is_finite().all())
-    return values.with_columns(
-        pl.when(values[name].is_finite()).then(values[name]).alias(name)
-        for name in values.columns
-        if not finite[name].item()
-    )
+    _check_marks([cells for cells in columns if cells.dtype == pl.String], sheet)
+    return [_finite(number(cells).cast(pl.Float32)) for cells in columns]
+
+
+def _finite(values: pl.Series) -> pl.Series:
+    finite = values.is_finite()
+    return values if finite.all() else values.set(~finite, None)
 
 
 def _check_marks(columns: list[pl.Series], sheet: Sheet) -> None:

@@ -1,29 +1,29 @@
 """Chosen columns of many files as one lazy frame, by way of a typed Parquet cache."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
+from difflib import get_close_matches
 from typing import Self
 
 import polars as pl
 
-from hedgerow.contracts import Frozen, InputError, Reading, suggestion
-from hedgerow.data.read import cells, limits
+from hedgerow.contracts import InputError, Reading
+from hedgerow.data.read.convert import Converted, Wanted, check_classes, convert, scan
 from hedgerow.data.read.files import Files
 from hedgerow.data.read.sheet import Sheet
-from hedgerow.data.read.store import entry
 
 
 @dataclass(frozen=True)
 class Contents:
     frame: pl.LazyFrame
-    """Streams from the cache. Numbers are float32, null where bad; the rest is text."""
+    """Streams from the cache. Numbers are float32, times are float64 seconds, the rest is text."""
     reading: Reading
     label: str
     labels: dict[str, int]
     """The count of rows for each spelling of a label."""
+    time: str | None
+    """The column of times, if one was asked for."""
 
     @property
     def rows(self) -> int:
@@ -39,6 +39,22 @@ class Contents:
         frame = self.frame.with_columns(pl.nth(0).replace(spellings))
         return replace(self, frame=frame, labels=dict(labels))
 
+    def with_columns(self, **columns: pl.Expr) -> Self:
+        return replace(self, frame=self.frame.with_columns(**columns))
+
+    def __add__(self, other: Self) -> Self:
+        """The rows of both. A column that one lacks is null in its rows."""
+        reading = Reading(
+            dropped=tuple(dict.fromkeys(self.reading.dropped + other.reading.dropped)),
+            bad_cells=Counter(self.reading.bad_cells) + Counter(other.reading.bad_cells),
+        )
+        return replace(
+            self,
+            frame=pl.concat([self.frame, other.frame], how="diagonal"),
+            reading=reading,
+            labels=dict(Counter(self.labels) + Counter(other.labels)),
+        )
+
     def present(self, excluded: Mapping[str, str]) -> dict[str, str]:
         """Those of a dataset's excluded columns that these files have."""
         columns = self.frame.collect_schema()
@@ -51,13 +67,6 @@ class Contents:
         return (f"A sample: {self.rows:,} rows, where the whole has about {published_rows:,}.",)
 
 
-class _Tally(Frozen):
-    rows: int
-    labels: dict[str, int]
-    bad_cells: dict[str, int]
-    dropped: dict[str, int]
-
-
 def read(
     files: Files,
     *,
@@ -65,100 +74,65 @@ def read(
     numbers: Sequence[str] = (),
     text: Sequence[str] = (),
     optional: Collection[str] = (),
+    time: Sequence[str] = (),
+    day_first: bool = True,
     spellings: Mapping[str, Sequence[str]] | None = None,
 ) -> Contents:
     """Read the named columns from each file that has the label.
 
-    Every such file must have `numbers` and `text`. `optional` columns are text too, and are read
-    from the files that have them. `spellings` gives a column's other names.
+    Every such file must have `numbers`, `text` and `time`, which is one column, or a date's and
+    a clock's. `optional` columns are text, read from the files that have them. `spellings` gives
+    a column's other names; case, padding and word dividers never matter.
     """
 
     def aliases(name: str) -> tuple[str, ...]:
         return name, *(spellings or {}).get(name, ())
 
     files = files.having(*aliases(label))
+    moment = " and ".join(time) or None
     extra = [name for name in optional if any(s.column(*aliases(name)) for s in files.sheets)]
-    wanted = list(dict.fromkeys([label, *numbers, *text, *extra]))
-    plans = [{name: sheet.column(*aliases(name)) for name in wanted} for sheet in files.sheets]
-    for sheet, plan in zip(files.sheets, plans, strict=True):
-        for name in (*numbers, *text):
-            if plan[name] is None:
-                others = set(sheet.columns) - set(plan.values())
-                hint = suggestion(name, others) if others else "Give files with the same columns."
-                raise InputError(f"{sheet.name} has no column {name!r}. {hint}")
+    words = [name for name in (label, *text, *extra) if name != moment]
 
-    parts: list[Path] = []
-    labels: Counter[str] = Counter()
-    bad_cells: Counter[str] = Counter()
-    dropped = list(files.skipped)
-    alike: dict[object, list[tuple[Sheet, list[Path]]]] = defaultdict(list)
-    for sheet, plan in zip(files.sheets, plans, strict=True):
-        key = ("read", sheet.key, list(plan.items()), list(numbers))
-        paths, found = entry(key, partial(_convert, sheet, plan, numbers))
-        tally = _Tally(**found)
-        lookalikes = alike[tally.rows, frozenset(tally.labels.items())]
-        if twin := next((s for s, theirs in lookalikes if _same_rows(paths, theirs)), None):
-            dropped.append(f"Passed over {sheet.name}: it holds the same rows as {twin.name}.")
+    def wanted(sheet: Sheet) -> Wanted:
+        own = {name: sheet.column(*aliases(name)) for name in (*words, *numbers, *time)}
+        if missing := [name for name in (*numbers, *text, *time) if not own[name]]:
+            close = get_close_matches(missing[0], set(sheet.columns) - set(own.values()), 1, 0.8)
+            advice = f"Is it {close[0]!r}? Rename it." if close else "Check that it belongs here."
+            raise InputError(f"{sheet.name} has no column {missing[0]!r}. {advice}")
+        return Wanted(
+            label=label,
+            text={name: own[name] for name in words},
+            numbers={name: str(own[name]) for name in numbers},
+            times={moment: tuple(str(own[name]) for name in time)} if moment else {},
+            day_first=day_first,
+        )
+
+    # Every header is checked before any file is read.
+    plans = [wanted(sheet) for sheet in files.sheets]
+    kept: list[Converted] = []
+    labels, bad_cells, dropped = Counter[str](), Counter[str](), list(files.skipped)
+    for each in map(convert, files.sheets, plans):
+        name, tally = each.sheet.name, each.tally
+        if twin := next(filter(each.same_rows, kept), None):
+            dropped.append(f"Passed over {name}: it holds the same rows as {twin.sheet.name}.")
             continue
-        if tally.rows:
-            lookalikes.append((sheet, paths))
-        parts += paths
+        if moment and 2 * tally.bad_cells.get(moment, 0) > tally.rows:
+            raise InputError(
+                f"Most cells of {moment!r} in {name} are not times. "
+                "Write them as numbers, or like 2024-03-31 17:05:00."
+            )
+        kept += [each] if tally.rows else []
         labels.update(tally.labels)
+        check_classes(labels, label, each.sheet)
         bad_cells.update(tally.bad_cells)
-        _check_classes(labels, label, sheet)
-        dropped += [_dropped(what, n, sheet) for what, n in sorted(tally.dropped.items())]
-    if not parts:
-        raise InputError(f"{files.path} has a header but no rows. Give a file with rows.")
-    reading = Reading(dropped=tuple(dropped), bad_cells=dict(bad_cells))
-    return Contents(_scan(parts), reading, label, dict(sorted(labels.items())))
+        dropped += [_dropped(what, count, name) for what, count in sorted(tally.dropped.items())]
+    if not kept:
+        raise InputError(f"{files.sheets[0].name} has a header but no rows. Give a file with rows.")
+    frame = scan([part for each in kept for part in each.parts])
+    reading = Reading(dropped=tuple(dropped), bad_cells=bad_cells)
+    return Contents(frame, reading, label, dict(sorted(labels.items())), moment)
 
 
-def _convert(
-    sheet: Sheet, plan: dict[str, str | None], numbers: Sequence[str], folder: Path
-) -> dict[str, object]:
-    label = next(iter(plan))
-    numeric = {name: str(plan[name]) for name in numbers}
-    rows, labels, bad_cells, dropped = 0, Counter[str](), Counter[str](), Counter[str]()
-    for place, block in enumerate(sheet.blocks(set(numeric.values()), dropped)):
-        if block.is_empty():
-            continue
-        values = cells.features(block[list(numeric.values())], sheet) if numeric else None
-        absent = pl.Series(dtype=pl.String).extend_constant(None, block.height)
-        typed = pl.DataFrame(
-            {
-                name: values[numeric[name]]
-                if values is not None and name in numeric
-                else (cells.text(block[spelled]) if spelled else absent)
-                for name, spelled in plan.items()
-            }
-        )
-        rows += typed.height
-        labels.update(dict(typed[label].drop_nulls().alias("label").value_counts().iter_rows()))
-        _check_classes(labels, label, sheet)
-        bad_cells.update({name: typed[name].null_count() for name in numeric})
-        typed.write_parquet(folder / f"{place:06}.parquet", compression="lz4", statistics=False)
-    return _Tally(rows=rows, labels=labels, bad_cells=+bad_cells, dropped=+dropped).model_dump()
-
-
-def _scan(parts: list[Path]) -> pl.LazyFrame:
-    return pl.scan_parquet(parts, glob=False, hive_partitioning=False)
-
-
-def _same_rows(ours: list[Path], theirs: list[Path]) -> bool:
-    """Whether two files are copies, such as a zip and what was unpacked from it."""
-    total = pl.struct(pl.all()).hash().sum()
-    first, second = (_scan(p).select(total).collect(engine="streaming") for p in (ours, theirs))
-    return first.equals(second)
-
-
-def _check_classes(labels: Collection[str], label: str, sheet: Sheet) -> None:
-    if len(labels) > limits.CLASSES:
-        raise InputError(
-            f"Column {label!r} of {sheet.name} has over {limits.CLASSES:,} different values, "
-            "which is the limit for classes. Name the column that holds each row's class."
-        )
-
-
-def _dropped(what: str, count: int, sheet: Sheet) -> str:
+def _dropped(what: str, count: int, file: str) -> str:
     several = what.replace("line ", "lines ") if "line " in what else f"{what}s"
-    return f"Dropped {count:,} {what if count == 1 else several} in {sheet.name}."
+    return f"Dropped {count:,} {what if count == 1 else several} in {file}."

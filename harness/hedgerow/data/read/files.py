@@ -72,19 +72,23 @@ def find_files(path: Path, *, header: bool | None = None) -> Files:
 
     `header` says whether text files name their columns, where that is not to be found out.
     """
-    sheets, others = [], defaultdict(list)
+    sheets, refusals, others = [], [], defaultdict(list)
     for source in _sources(path):
         named = source.path == path and not source.member
         if named or source.suffix in _TABLES | _PERHAPS_TABLES:
             try:
                 sheets.append(_open(source, header))
-            except NotATable:
-                if named or source.suffix in _TABLES:
+            except NotATable as refusal:
+                # A file that should hold rows, and cannot be read, must not go missing.
+                if named or (source.suffix in _TABLES and refusal.hides_rows):
                     raise
+                refusals += [refusal] if source.suffix in _TABLES else []
                 others["not a table"].append(source.name)
         elif source.suffix in _OTHER_DATA:
             others["unpack it, or save it as CSV"].append(source.name)
     skipped = sum((_passed_over(names, why) for why, names in others.items()), ())
+    if not sheets and refusals:
+        raise refusals[0]
     if not sheets:
         raise InputError(" ".join([f"{path} holds no CSV, TSV or Parquet file.", *skipped]))
     return Files(path, tuple(sheets), skipped)

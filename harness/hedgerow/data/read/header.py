@@ -21,6 +21,10 @@ csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.LINE_BYTES))
 class NotATable(InputError):
     """The file holds something else."""
 
+    def __init__(self, message: str, hides_rows: bool = True) -> None:
+        super().__init__(message)
+        self.hides_rows = hides_rows
+
 
 @dataclass(frozen=True)
 class Header:
@@ -35,7 +39,7 @@ def find_header(name: str, start: bytes, headed: bool | None) -> Header:
     """Make sense of a file's first lines. With `headed` None, a line of numbers is no header."""
     text = start.decode("utf-8-sig", "replace")
     if not text.strip():
-        raise NotATable(f"{name} is empty. Give a file with a header and rows.")
+        raise NotATable(f"{name} is empty. Give a file with a header and rows.", hides_rows=False)
     if text.lstrip()[:15].lower().startswith(("<!doctype", "<html", "<?xml")):
         raise NotATable(f"{name} is a web page, not a table. Download the data again.")
     if text.startswith("version https://git-lfs"):
@@ -56,7 +60,8 @@ def find_header(name: str, start: bytes, headed: bool | None) -> Header:
     if width < 2 or titles is None:
         raise NotATable(
             f"{name} is not a table: no comma, semicolon, tab or bar divides its first lines "
-            "into columns. Save it as CSV or Parquet."
+            "into columns. Save it as CSV or Parquet.",
+            hides_rows=False,
         )
     cells = rows[titles]
     if headed is None:
