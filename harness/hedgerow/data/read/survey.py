@@ -3,7 +3,7 @@
 Every figure is of all the rows, and is the same for any order of rows, files or columns.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np

@@ -1,0 +1,38 @@
+"""How the strict split's test rows compare with its training rows."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgerow.data.audit.findings import Drift
+from hedgerow.data.audit.scan import rounded
+from hedgerow.data.hashing import mix
+from hedgerow.data.sample import Sample
+
+Mask = NDArray[np.bool_]
+
+MIN_DISTANCE = 0.1
+_SIGNIFICANCE = 0.01
+
+
+def twins(sample: Sample, train: Mask, test: Mask) -> tuple[float, float]:
+    """The share of test rows with a copy in training, and with a copy or a near-repeat."""
+    numeric = len(sample.schema.numeric)
+    codes = sample.x[:, numeric:].T.view(np.uint32)
+    near = mix(*map(rounded, sample.x[:, :numeric].T), *codes)
+    exact = sample.keys["vector"].to_numpy()
+    copies, near_repeats = (float(np.isin(h[test], h[train]).mean()) for h in (exact, near))
+    return copies, near_repeats
+
+
+def drift(sample: Sample, train: Mask, test: Mask) -> tuple[Drift, ...]:
+    """The numeric features that differ by `MIN_DISTANCE` or more, and by more than chance."""
+    from scipy.stats import ks_2samp
+
+    found, names = [], sample.schema.numeric
+    for name, column in zip(names, sample.x.T, strict=False):
+        before, after = (column[side & ~np.isnan(column)] for side in (train, test))
+        if min(len(before), len(after)) > 1:
+            result = ks_2samp(before, after, method="asymp")
+            if result.statistic >= MIN_DISTANCE and result.pvalue < _SIGNIFICANCE / len(names):
+                found.append(Drift(column=name, distance=result.statistic))
+    return tuple(sorted(found, key=lambda each: -each.distance))
