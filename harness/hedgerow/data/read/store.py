@@ -1,6 +1,5 @@
 """The reader's cache: entries keyed by content, and checked before they are trusted."""
 
-import hashlib
 import json
 import shutil
 import time
@@ -13,7 +12,7 @@ from typing import Any
 
 import polars as pl
 
-from hedgerow.data.cache import cache_folder, digest, write_text
+from hedgerow.data.cache import cache_folder, digest, file_digest, write_text
 
 _SMALL = 2**22
 _SETTLED_NS = 2 * 10**9
@@ -24,13 +23,13 @@ def checksum(path: Path) -> str:
     status = path.stat()
     # A file written a moment ago could be written again within the same tick of its clock.
     if status.st_size < _SMALL or time.time_ns() - status.st_ctime_ns < _SETTLED_NS:
-        return _sha256(path)
+        return file_digest(path)
     state = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     note = cache_folder("checksums") / digest(str(path.resolve()), state)
     with suppress(OSError, ValueError):
         if len(known := note.read_text(encoding="ascii")) == 64:
             return known
-    write_text(note, found := _sha256(path))
+    write_text(note, found := file_digest(path))
     return found
 
 
@@ -64,11 +63,8 @@ def _open(folder: Path) -> tuple[list[Path], Any] | None:
     return None
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 @cache
 def _version() -> str:
-    return digest(pl.__version__, [_sha256(f) for f in sorted(Path(__file__).parent.glob("*.py"))])
+    return digest(
+        pl.__version__, [file_digest(f) for f in sorted(Path(__file__).parent.glob("*.py"))]
+    )
