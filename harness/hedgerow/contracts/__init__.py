@@ -6,7 +6,15 @@ from hedgerow.contracts.detector import Detector, Differentiable, Epoch, Predict
 from hedgerow.contracts.errors import ContractError, InputError, JobFailed, Unsupported, suggestion
 from hedgerow.contracts.model import Model, Problem, Rows, Task
 from hedgerow.contracts.plugin import Plugin
-from hedgerow.contracts.recovery import Action, Observation, Recovery, Simulator
+from hedgerow.contracts.recovery import (
+    Action,
+    Condition,
+    Dynamics,
+    Observation,
+    Recovery,
+    Scalar,
+    Simulator,
+)
 from hedgerow.contracts.schema import Schema
 from hedgerow.contracts.values import Frozen, Labels, Matrix
 
@@ -14,10 +22,12 @@ __all__ = [
     "Action",
     "Attack",
     "Budget",
+    "Condition",
     "ContractError",
     "Dataset",
     "Detector",
     "Differentiable",
+    "Dynamics",
     "Epoch",
     "Frozen",
     "InputError",
@@ -32,6 +42,7 @@ __all__ = [
     "Reading",
     "Recovery",
     "Rows",
+    "Scalar",
     "Schema",
     "Simulator",
     "Table",
