@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from hedgerow.leaderboard.report import rank as rank
     from hedgerow.registry import plugins as plugins
     from hedgerow.runner.explain import explain as explain
-    from hedgerow.runner.run import plan as plan
+    from hedgerow.runner.plan import plan as plan
     from hedgerow.runner.run import run as run
 
 _HOMES = {
@@ -22,7 +22,7 @@ _HOMES = {
     "audit": "runner.audit",
     "compare": "leaderboard.comparison",
     "explain": "runner.explain",
-    "plan": "runner.run",
+    "plan": "runner.plan",
     "plugins": "registry",
     "rank": "leaderboard.report",
     "run": "runner.run",

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import io
 import sys
+from threading import RLock
 from typing import NoReturn
 
 from tqdm import tqdm
+
+# tqdm's own lock is a semaphore between processes, which a killed worker would leak.
+tqdm.set_lock(RLock())
 
 
 class _Lines(io.StringIO):
@@ -24,7 +28,7 @@ def progress(what: str, total: int | None, unit: str) -> tqdm[NoReturn]:
     return tqdm(
         desc=what,
         total=total,
-        unit=f" {unit}",
+        unit=unit,
         unit_scale=total is None or total > 9999,
         leave=False,
         file=sys.stderr if live else _Lines(),

@@ -1,15 +1,15 @@
 """Finds plugins through their entry points, and imports only those that are asked for."""
 
-import hashlib
 import inspect
 import re
+import sys
 import textwrap
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from importlib import metadata, util
+from importlib import invalidate_caches, metadata, util
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 from uuid import uuid4
 
 import pluggy
@@ -27,9 +27,12 @@ from hedgerow.contracts import (
     suggestion,
 )
 from hedgerow.contracts.options import spell, unparse
+from hedgerow.data.cache import digest, file_digest
 from hedgerow.results.study import Setting
 
 P = TypeVar("P", bound=Plugin)
+_LOADED: dict[tuple[str, str], type[Plugin]] = {}
+_IMPORTED_SOURCE: dict[str, str] = {}
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,11 @@ class Kind(Generic[P]):
         return found[name]
 
     def load(self, name: str) -> type[P]:
+        if (self.group, name) not in _LOADED:
+            _LOADED[self.group, name] = self._import(name)
+        return cast("type[P]", _LOADED[self.group, name])
+
+    def _import(self, name: str) -> type[P]:
         broken = f"The {self.noun} {name!r} from {_owner(self.find(name)).name}"
         # A manager for each plugin, since pluggy's loader gives up at the first broken one.
         manager = pluggy.PluginManager(hooks.PROJECT)
@@ -118,11 +126,20 @@ class Installed(Frozen):
 
 def plugins(*names: str) -> list[Installed]:
     """Every installed plugin, or the named ones, with its options or why it cannot be used."""
+    refresh()
     known = [(kind, name) for kind in KINDS for name in kind.names()]
     everything = {name for _, name in known}
     for name in set(names) - everything:
         raise InputError(f"There is no plugin {name!r}. {suggestion(name, everything)}")
     return [_inspect(kind, name) for kind, name in known if name in (names or everything)]
+
+
+def refresh() -> None:
+    """Look again, since a notebook may have installed or edited a plugin since its last call."""
+    invalidate_caches()
+    _LOADED.clear()
+    for remembered in (_entry_points, _versions, _source):
+        remembered.cache_clear()
 
 
 def harness() -> Setting:
@@ -195,15 +212,20 @@ def _versions(distribution: str) -> tuple[str, dict[str, str]]:
 
 @cache
 def _source(package: str) -> str:
-    """A hash of the package's files. One that has none gets a hash that matches no stored job."""
+    """A hash of the package's files.
+
+    If it has none, or they were edited after it was imported, the hash matches no stored job.
+    """
     spec = util.find_spec(package)
     roots = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
-    summary, files = hashlib.sha256(), 0
-    for root in map(Path, filter(None, roots)):
-        for path in sorted(root.rglob("*")) if root.is_dir() else [root]:
-            if path.is_file() and "__pycache__" not in path.parts:
-                with path.open("rb") as file:
-                    content = hashlib.file_digest(file, "sha256").digest()
-                summary.update(path.relative_to(root).as_posix().encode() + content)
-                files += 1
-    return summary.hexdigest()[:20] if files else uuid4().hex[:20]
+    files = [
+        (path.relative_to(root).as_posix(), file_digest(path))
+        for root in map(Path, filter(None, roots))
+        for path in (sorted(root.rglob("*")) if root.is_dir() else [root])
+        if path.is_file() and "__pycache__" not in path.parts
+    ]
+    source = digest(files)
+    if package not in sys.modules:
+        _IMPORTED_SOURCE.pop(package, None)
+    known = files and _IMPORTED_SOURCE.setdefault(package, source) == source
+    return source if known else uuid4().hex[:20]

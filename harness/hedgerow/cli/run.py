@@ -23,6 +23,18 @@ def run(
     out: options.Out = options.RESULTS,
     force: Annotated[bool, typer.Option("--force", help="Run finished jobs again.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the jobs.")] = False,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", help="Workers to share the cores. 0 uses none.")
+    ] = None,
+    timeout: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Fail a step that takes longer.")
+    ] = None,
+    memory: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="Fail a step that uses more, as in 4GB.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the jobs on this Dask cluster.")
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Train and score detectors, and print their leaderboard."""
@@ -41,7 +53,16 @@ def run(
             plan = hedgerow.plan(suite, out=out, force=force, **overrides)
         return print_json(plan.jobs) if json else print(plan)
     with quiet():
-        report = hedgerow.run(suite, out=out, force=force, **overrides)
+        report = hedgerow.run(
+            suite,
+            out=out,
+            force=force,
+            jobs=jobs,
+            timeout=timeout,
+            memory=memory,
+            scheduler=scheduler,
+            **overrides,
+        )
     if json:
         print_json([result.summary() for result in report.results])
     else:

@@ -24,6 +24,11 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
 
 
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
     """A path at which to write a file or folder, which becomes `target` if the block succeeds."""

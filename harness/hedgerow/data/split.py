@@ -1,13 +1,12 @@
 """A task on a sample: its classes, and the rows that a model is fitted and scored on."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow.contracts import Frozen, InputError, Labels, Matrix, Problem, Rows, Task
+from hedgerow.contracts import Frozen, InputError, Labels, Problem, Rows, Task
 from hedgerow.data.clean import fold as fold_name
 from hedgerow.data.protocol import TEST, TRAIN, VALIDATION, Parts, Plan, assign, method
 from hedgerow.data.sample import Sample
@@ -15,6 +14,8 @@ from hedgerow.data.sample import Sample
 MIN_CLASS_ROWS = 10
 MAX_CATEGORIES = 100
 """A feature keeps its commonest training values. The rest count as missing."""
+
+Vocabulary: TypeAlias = dict[str, NDArray[np.intp]]
 
 
 class ClassSize(Frozen):
@@ -42,13 +43,60 @@ class SplitFacts(Frozen):
 
 @dataclass(frozen=True)
 class Split:
+    problem: Problem
+    train: Rows
+    validation: Rows
+    test: Rows
+    originals: dict[int, Labels]
+    """By part, the original class of each row, as its place in `SplitFacts.classes`."""
+    repeats: dict[int, NDArray[np.int64]]
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """Where each row of a sample goes. A suite has many, so each builds its matrices on request."""
+
     sample: Sample
     task: Task
     parts: Parts
     facts: SplitFacts
 
-    @cached_property
-    def problem(self) -> Problem:
+    def split(self) -> Split:
+        keys, target = self.sample.keys, targets(self.facts)
+        labels, repeats = keys["label"].to_numpy(), keys["repeats"].to_numpy().astype(np.int64)
+        masks = {p: (self.parts == p) & (target[labels] >= 0) for p in (TRAIN, VALIDATION, TEST)}
+        vocabulary = self._vocabulary(masks[TRAIN])
+        rows = [self._rows(mask, target[labels], vocabulary) for mask in masks.values()]
+        return Split(
+            self._problem(vocabulary),
+            train=rows[TRAIN],
+            validation=rows[VALIDATION],
+            test=rows[TEST],
+            originals={part: labels[mask] for part, mask in masks.items()},
+            repeats={part: repeats[mask] for part, mask in masks.items()},
+        )
+
+    def _vocabulary(self, train: NDArray[np.bool_]) -> Vocabulary:
+        """The codes that training rows use. A test row can neither add one nor shift the rest."""
+        schema, vocabulary = self.sample.schema, {}
+        for i, name in enumerate(schema.categorical, len(schema.numeric)):
+            column = self.sample.x[train, i]
+            codes, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+            commonest = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
+            vocabulary[name] = np.sort(codes[commonest]).astype(np.intp)
+        return vocabulary
+
+    def _rows(self, mask: NDArray[np.bool_], target: Labels, vocabulary: Vocabulary) -> Rows:
+        x, y = self.sample.x[mask], target[mask]
+        for i, (name, codes) in enumerate(vocabulary.items(), len(self.sample.schema.numeric)):
+            recoded = np.full(len(self.sample.categories[name]) + 1, np.nan)
+            recoded[codes] = np.arange(len(codes))
+            x[:, i] = recoded[np.nan_to_num(x[:, i], nan=-1).astype(np.intp)]
+        # Every model gets these same arrays, so none may write to them.
+        x.flags.writeable = y.flags.writeable = False
+        return Rows(x, y)
+
+    def _problem(self, vocabulary: Vocabulary) -> Problem:
         schema = self.sample.schema
         used = [each for each in self.facts.classes if each.target is not None]
         families = {fold_name(name): family for name, family in schema.families.items()}
@@ -60,7 +108,7 @@ class Split:
             benign=(True, False) if binary else tuple(each.benign for each in used),
             categories={
                 name: tuple(self.sample.categories[name][code] for code in codes)
-                for name, codes in self._vocabulary.items()
+                for name, codes in vocabulary.items()
             },
             families={
                 each.name: families[fold_name(each.name)]
@@ -69,60 +117,14 @@ class Split:
             },
         )
 
-    @cached_property
-    def train(self) -> Rows:
-        return self._rows(TRAIN)
-
-    @cached_property
-    def validation(self) -> Rows:
-        return self._rows(VALIDATION)
-
-    @cached_property
-    def test(self) -> Rows:
-        return self._rows(TEST)
-
-    def originals(self, part: int) -> Labels:
-        """The original class of each row of a part, as its place in `facts.classes`."""
-        return np.asarray(self.sample.keys["label"].to_numpy()[self._mask(part)], np.int32)
-
-    def repeats(self, part: int) -> NDArray[np.int64]:
-        return np.asarray(self.sample.keys["repeats"].to_numpy()[self._mask(part)], np.int64)
-
-    def _mask(self, part: int) -> NDArray[np.bool_]:
-        used = targets(self.facts)[self.sample.keys["label"].to_numpy()] >= 0
-        return np.asarray((self.parts == part) & used)
-
-    @cached_property
-    def _vocabulary(self) -> dict[str, NDArray[np.intp]]:
-        """The codes that training rows use. A test row can neither add one nor shift the rest."""
-        schema, vocabulary = self.sample.schema, {}
-        for i, name in enumerate(schema.categorical, len(schema.numeric)):
-            column = self.sample.x[self._mask(TRAIN), i]
-            codes, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-            commonest = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
-            vocabulary[name] = np.sort(codes[commonest]).astype(np.intp)
-        return vocabulary
-
-    def _rows(self, part: int) -> Rows:
-        x: Matrix = self.sample.x[self._mask(part)]
-        first = len(self.sample.schema.numeric)
-        for i, (name, codes) in enumerate(self._vocabulary.items(), first):
-            recoded = np.full(len(self.sample.categories[name]) + 1, np.nan)
-            recoded[codes] = np.arange(len(codes))
-            x[:, i] = recoded[np.nan_to_num(x[:, i], nan=-1).astype(np.intp)]
-        y = targets(self.facts)[self.originals(part)]
-        # Every model gets these same arrays, so none may write to them.
-        x.flags.writeable = y.flags.writeable = False
-        return Rows(x, y)
-
 
 def targets(facts: SplitFacts) -> Labels:
     """The task's class for each original class, or -1."""
     return np.array([-1 if c.target is None else c.target for c in facts.classes], np.int32)
 
 
-def splits(sample: Sample, plan: Plan, task: Task) -> list[Split]:
-    """One split, or one for each fold. All of them have the same classes."""
+def cuts(sample: Sample, plan: Plan, task: Task) -> list[Cut]:
+    """One cut, or one for each fold. All of them have the same classes."""
     folds = [assign(sample, plan, fold) for fold in range(plan.folds or 1)]
     labels, vectors = sample.keys["label"].to_numpy(), sample.keys["vector"].to_numpy()
     size = len(sample.classes)
@@ -156,7 +158,7 @@ def splits(sample: Sample, plan: Plan, task: Task) -> list[Split]:
             classes=classes,
             test_rows_in_train=int(np.isin(tested, trained).sum()),
         )
-        made.append(Split(sample, task, parts, facts))
+        made.append(Cut(sample, task, parts, facts))
     return made
 
 

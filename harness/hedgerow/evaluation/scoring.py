@@ -50,12 +50,12 @@ def score(detector: Detector, split: Split) -> Scores:
     for part, rows in ((VALIDATION, split.validation), (TEST, split.test)):
         prediction = predict(detector, problem, rows.x)
         predictions = Predictions(
-            originals=Packed.of(split.originals(part), "<u2"),
-            repeats=Packed.of(split.repeats(part), "<u4"),
+            originals=Packed.of(split.originals[part], "<u2"),
+            repeats=Packed.of(split.repeats[part], "<u4"),
             decisions=Packed.of(prediction.decisions, "<u2"),
             attack_scores=Packed.of(attack_scores(problem, prediction.scores), "<f4"),
         )
-        metrics = measure(problem, rows.y, prediction, split.repeats(part))
+        metrics = measure(problem, rows.y, prediction, split.repeats[part])
         scored.append(Scored(metrics, predictions))
 
     validation, test = scored

@@ -14,6 +14,7 @@ from hedgerow.leaderboard.document import Block, Grid, Heading, Notes
 from hedgerow.leaderboard.figures import count, decimal, p_value, signed
 from hedgerow.leaderboard.notes import warnings
 from hedgerow.leaderboard.report import rank
+from hedgerow.results.store import OUT
 
 
 class Pairing(Frozen):
@@ -91,7 +92,7 @@ def compare(
     a: str,
     b: str,
     *,
-    out: str | Path = "results",
+    out: str | Path = OUT,
     dataset: str | None = None,
     task: str | None = None,
 ) -> list[Comparison]:

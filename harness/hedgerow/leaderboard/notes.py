@@ -81,7 +81,7 @@ def unranked(board: Board) -> Iterator[str]:
             yield f"Skipped {first.plugin.label}: {first.reason}"
         else:
             seeds = ", ".join(map(str, sorted({result.seed for result in results})))
-            yield f"Failed: {first.plugin.label}, seed {seeds}: {first.reason}"
+            yield f"Failed ({first.status}): {first.plugin.label}, seed {seeds}: {first.reason}"
 
 
 def _folds(board: Board) -> list[list[Result]]:

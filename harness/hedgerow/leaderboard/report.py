@@ -59,7 +59,7 @@ class Report:
 
 def rank(*folders: str | Path) -> Report:
     """The boards of all results stored under the folders."""
-    return Report(tuple(store.load_all(Path(each).expanduser() for each in folders or ["results"])))
+    return Report(tuple(store.load_all(Path(each).expanduser() for each in folders or [store.OUT])))
 
 
 def _page(board: Board) -> Iterator[Block]:

@@ -57,7 +57,7 @@ def detection(board: Board) -> Iterator[Block]:
 
 def costs(board: Board) -> Iterator[Block]:
     """A table for each hardware profile, since times on two machines say nothing of the models."""
-    header = ["Model", "Parameters", "Size", "Training (s)", "p50 (µs)", "p99 (µs)"]
+    header = ["Model", "Parameters", "Size", "Training (s)", "Cores", "p50 (µs)", "p99 (µs)"]
     timed = [
         Entry(entry.label, tuple(results))
         for entry in board.entries
@@ -70,6 +70,7 @@ def costs(board: Board) -> Iterator[Block]:
                 count(entry.mean("parameters")),
                 size(entry.mean("size_bytes")),
                 decimal(entry.mean("training.seconds"), 1),
+                f"{entry.mean('training.cores'):.2g}",
                 count(entry.mean("latency.p50_us")),
                 count(entry.mean("latency.p99_us")),
             ]

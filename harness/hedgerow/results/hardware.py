@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -20,11 +21,11 @@ class Hardware(Frozen):
     system: str
 
     @classmethod
+    @cache
     def here(cls) -> Self:
-        affinity = getattr(os, "sched_getaffinity", None)
         return cls(
             cpu=_cpu(),
-            cores=len(affinity(0)) if affinity else os.cpu_count() or 1,
+            cores=os.cpu_count() or 1,
             memory_gb=round(psutil.virtual_memory().total / 2**30),
             system=f"{platform.system()} {platform.machine()}",
         )

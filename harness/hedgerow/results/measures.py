@@ -1,9 +1,14 @@
 """The measurements in a result. None means undefined, and is shown as n/a."""
 
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from hedgerow.contracts import Budget, Frozen, TrainingLog
 from hedgerow.results.study import Setting
+
+Status: TypeAlias = Literal["ok", "skipped", "error", "invalid", "timeout", "memory", "crashed"]
+"""`invalid` is an answer that the contract forbids, such as NaN."""
+
+FAILURES: tuple[Status, ...] = ("error", "invalid", "timeout", "memory", "crashed")
 
 
 class ClassMetrics(Frozen):
@@ -47,6 +52,8 @@ class OperatingPoint(Frozen):
 class Training(TrainingLog):
     seconds: float
     """The whole fit, with preprocessing and compilation."""
+    cores: int
+    """The job's share of the machine."""
 
 
 class Latency(Frozen):
@@ -61,7 +68,7 @@ class AttackResult(Frozen):
     key: str
     name: str
     plugin: Setting
-    status: Literal["ok", "skipped", "failed"]
+    status: Status
     reason: str | None = None
     budget: Budget | None = None
     rows: int = 0

@@ -9,7 +9,15 @@ from pydantic import Field, JsonValue
 from hedgerow.contracts import Frozen, Labels
 from hedgerow.data.split import SplitFacts, targets
 from hedgerow.results.hardware import Hardware
-from hedgerow.results.measures import AttackResult, Latency, Metrics, OperatingPoint, Training
+from hedgerow.results.measures import (
+    FAILURES,
+    AttackResult,
+    Latency,
+    Metrics,
+    OperatingPoint,
+    Status,
+    Training,
+)
 from hedgerow.results.predictions import Predictions
 from hedgerow.results.study import Data, Setting, Study
 
@@ -28,7 +36,7 @@ class Result(Frozen):
     model: str
     seed: int
     fold: int = 0
-    status: Literal["ok", "skipped", "failed"]
+    status: Status
     reason: str | None = None
 
     metrics: Metrics | None = None
@@ -54,7 +62,7 @@ class Result(Frozen):
 
     @property
     def failed(self) -> bool:
-        return "failed" in {self.status, *(attack.status for attack in self.attacks)}
+        return self.status in FAILURES or any(each.status in FAILURES for each in self.attacks)
 
     def outcomes(self) -> tuple[Labels, Labels]:
         """The true class and the decision for each test row."""

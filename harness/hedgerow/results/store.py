@@ -11,6 +11,7 @@ from hedgerow.data.cache import digest, write_text
 from hedgerow.results.record import Result
 from hedgerow.results.study import Study
 
+OUT = Path("results")
 SUFFIX = ".result.json"
 
 

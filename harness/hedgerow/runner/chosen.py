@@ -1,6 +1,5 @@
 """A suite's choice of plugin, checked and keyed. A finished job never has to import its plugin."""
 
-import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +11,7 @@ from pydantic import ValidationError
 
 from hedgerow import registry
 from hedgerow.contracts.options import build
-from hedgerow.data.cache import cache_folder, digest, write_text
+from hedgerow.data.cache import cache_folder, digest, file_digest, write_text
 from hedgerow.registry import Kind, P
 from hedgerow.results.study import Setting
 from hedgerow.runner.suite import Choice
@@ -22,6 +21,10 @@ from hedgerow.runner.suite import Choice
 class Chosen(Generic[P]):
     kind: Kind[P]
     choice: Choice
+
+    def __getstate__(self) -> dict[str, object]:
+        """A worker finds the plugin for itself."""
+        return {name: value for name, value in vars(self).items() if name != "plugin"}
 
     @cached_property
     def plugin(self) -> P:
@@ -40,7 +43,8 @@ class Chosen(Generic[P]):
         setting = self.kind.setting(name, self.plugin)
         if paths := [value for _, value in self.plugin if isinstance(value, Path)]:
             # A file that an option names, such as starting weights, is part of the plugin.
-            source = digest(setting.source, *map(_content, paths))
+            contents = [file_digest(path) if path.is_file() else uuid4().hex for path in paths]
+            source = digest(setting.source, contents)
             return setting.model_copy(update={"source": source})
         write_text(memo, setting.model_dump_json())
         return setting
@@ -48,10 +52,3 @@ class Chosen(Generic[P]):
     @cached_property
     def key(self) -> str:
         return digest(self.setting.model_dump(), registry.harness().model_dump())
-
-
-def _content(path: Path) -> str:
-    if not path.is_file():
-        return uuid4().hex
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

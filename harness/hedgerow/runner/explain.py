@@ -13,8 +13,9 @@ from hedgerow.leaderboard.board import study_title
 from hedgerow.leaderboard.explanation import Confusion, Explanation, Separator
 from hedgerow.results import store
 from hedgerow.results.record import Result
-from hedgerow.runner.run import OUT, detectors
-from hedgerow.runner.suite import Overrides
+from hedgerow.results.store import OUT
+from hedgerow.runner.detectors import detectors
+from hedgerow.runner.suite import Overrides, load_suite
 
 GRADIENT_ROWS = 200
 PERMUTED_ROWS = 5000
@@ -25,7 +26,7 @@ def explain(
 ) -> list[Explanation]:
     """Explain each model's first detector, with plots under `out`. Stored detectors are reused."""
     out, explanations = Path(out).expanduser(), []
-    for each in detectors(suite, out=out, **overrides):
+    for each in detectors(load_suite(suite, **overrides), out):
         result = each.result
         name = f"{store.file_name(result.plugin.label)}-{result.key[:6]}"
         folder = out / store.study_name(result.study) / f"explain-{name}"

@@ -2,17 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
 from itertools import product
+from pathlib import Path
+from typing import Any
 
+from hedgerow import registry
 from hedgerow.contracts import Attack, InputError, Model, Task
 from hedgerow.data.cache import digest
 from hedgerow.data.protocol import VERSION, Plan
 from hedgerow.data.sample import Sample
-from hedgerow.data.split import Split, splits
+from hedgerow.data.split import Cut, SplitFacts, cuts
 from hedgerow.progress import say
 from hedgerow.registry import ATTACKS, MODELS
-from hedgerow.results.record import Grid
+from hedgerow.results import store
+from hedgerow.results.hardware import Hardware
+from hedgerow.results.measures import FAILURES
+from hedgerow.results.record import Grid, Result
 from hedgerow.results.study import Data, Study
 from hedgerow.runner.chosen import Chosen
 from hedgerow.runner.datasets import prepare
@@ -30,9 +37,12 @@ class Entrant:
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """Small enough to send to a worker: the rows travel apart."""
+
     study: Study
     data: Data
-    split: Split
+    facts: SplitFacts
+    families: dict[str, str]
     fold: int
     entrant: Entrant
     seed: int
@@ -41,8 +51,8 @@ class Job:
     @cached_property
     def fit_key(self) -> str:
         """Covers all that decides the detector."""
-        study, families = self.study.model_dump(mode="json"), self.split.sample.schema.families
-        return digest(study, families, self.fold, self.entrant.model.key, self.seed)
+        study = self.study.model_dump(mode="json")
+        return digest(study, self.families, self.fold, self.entrant.model.key, self.seed)
 
     @cached_property
     def key(self) -> str:
@@ -50,18 +60,53 @@ class Job:
         grid = self.entrant.grid
         return digest(self.fit_key, grid and grid.key, self.entrant.baseline)
 
+    def attack_key(self, attack: Chosen[Attack]) -> str:
+        return digest(self.fit_key, attack.key)
+
+    def attacks_due(self, result: Result) -> list[Chosen[Attack]]:
+        done = {each.key for each in result.attacks}
+        done -= {each.key for each in result.attacks if each.status in FAILURES}
+        return [attack for attack in self.attacks if self.attack_key(attack) not in done]
+
+    def finished(self, result: Result) -> bool:
+        timed = result.latency is not None
+        return result.status == "skipped" or (timed and not self.attacks_due(result))
+
+    def place(self, out: Path) -> Path:
+        return store.place(out, self.study, self.entrant.model.setting.name, self.key)
+
+    def record(self, **fields: Any) -> Result:
+        setting = self.entrant.model.setting
+        return Result(
+            key=self.key,
+            model=setting.name,
+            seed=self.seed,
+            fold=self.fold,
+            plugin=setting,
+            baseline=self.entrant.baseline,
+            grid=self.entrant.grid,
+            study=self.study,
+            data=self.data,
+            split=self.facts,
+            harness=registry.harness(),
+            hardware=Hardware.here(),
+            created=datetime.now(UTC),
+            **fields,
+        )
+
     def __str__(self) -> str:
         fold = f", fold {self.fold + 1}" if self.study.plan.folds else ""
         return f"{self.entrant.model.setting.label}, seed {self.seed}{fold}"
 
 
-def plan_jobs(suite: Suite) -> list[Job]:
-    """The jobs of one split stand together."""
+def plan_jobs(suite: Suite) -> dict[Job, Cut]:
+    """Each job, with the cut that gives its rows."""
+    registry.refresh()
     entrants = _entrants(suite)
     attacks = tuple({a.key: a for a in (Chosen(ATTACKS, each) for each in suite.attacks)}.values())
     if suite.unseen and "binary" not in suite.tasks:
         raise InputError("Unseen attacks are measured on the binary task. Add it to the tasks.")
-    jobs: dict[str, Job] = {}
+    jobs: dict[str, tuple[Job, Cut]] = {}
     for choice in suite.datasets:
         sample, data = prepare(choice, suite)
         for task, plan, folds in _studies(suite, sample):
@@ -77,10 +122,12 @@ def plan_jobs(suite: Suite) -> list[Job]:
             )
             if len(jobs) + len(folds) * len(entrants) * len(suite.seeds) > MAX_JOBS:
                 raise InputError(f"The suite has over {MAX_JOBS:,} jobs. Divide it.")
-            for (fold, split), entrant, seed in product(enumerate(folds), entrants, suite.seeds):
-                job = Job(study, data, split, fold, entrant, seed, attacks)
-                jobs.setdefault(job.key, job)
-    return list(jobs.values())
+            for (fold, cut), entrant, seed in product(enumerate(folds), entrants, suite.seeds):
+                job = Job(
+                    study, data, cut.facts, sample.schema.families, fold, entrant, seed, attacks
+                )
+                jobs.setdefault(job.key, (job, cut))
+    return dict(jobs.values())
 
 
 def _entrants(suite: Suite) -> list[Entrant]:
@@ -94,10 +141,10 @@ def _entrants(suite: Suite) -> list[Entrant]:
     return [*entrants, Entrant(baseline, baseline=True)]
 
 
-def _studies(suite: Suite, sample: Sample) -> Iterator[tuple[Task, Plan, list[Split]]]:
+def _studies(suite: Suite, sample: Sample) -> Iterator[tuple[Task, Plan, list[Cut]]]:
     for task, seed, fraction in product(suite.tasks, suite.split_seeds, suite.train_fractions):
         plan = Plan(protocol=suite.protocol, seed=seed, folds=suite.folds, train_fraction=fraction)
-        folds = splits(sample, plan, task)
+        folds = cuts(sample, plan, task)
         yield task, plan, folds
         if not (suite.unseen and task == "binary"):
             continue
@@ -105,6 +152,6 @@ def _studies(suite: Suite, sample: Sample) -> Iterator[tuple[Task, Plan, list[Sp
         for held in attacks:
             if held.test and any(other.train for other in attacks if other is not held):
                 without = plan.model_copy(update={"holdout": held.name})
-                yield task, without, splits(sample, without, task)
+                yield task, without, cuts(sample, without, task)
             else:
                 say(f"{held.name} is not held out: it has no test rows, or no other attack trains.")

@@ -1,153 +1,92 @@
-"""One job, step by step: fit, score, time, attack. Each step is stored as soon as it is done."""
+"""The steps of a job: score (which fits), attack and time. They run inside a worker."""
 
-import traceback
-from collections.abc import Iterator
-from datetime import UTC, datetime
-from functools import partial
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
 
-from hedgerow import registry
-from hedgerow.contracts import Attack, Detector, Differentiable, Unsupported
-from hedgerow.data.cache import digest, write_text
+import joblib
+import numpy as np
+
+from hedgerow.contracts import Attack, Differentiable, Rows, Unsupported
+from hedgerow.data.split import Split
 from hedgerow.device.timing import time_rows
-from hedgerow.evaluation import robustness
-from hedgerow.evaluation.scoring import score
-from hedgerow.progress import say
-from hedgerow.results import store
+from hedgerow.evaluation import robustness, scoring
 from hedgerow.results.hardware import Hardware
-from hedgerow.results.measures import AttackResult
+from hedgerow.results.measures import AttackResult, Latency
 from hedgerow.results.record import Result
 from hedgerow.runner.chosen import Chosen
 from hedgerow.runner.fitting import Fitted, cached, fit
 from hedgerow.runner.jobs import Job
 
-
-def stored(job: Job, out: Path) -> Result | None:
-    """The job's result, unless it is missing, damaged or failed."""
-    path = _place(job, out)
-    try:
-        result = store.load(path)
-    except FileNotFoundError:
-        return None
-    except store.DamagedResult:
-        say(f"{path} is damaged, so its job runs again.")
-        return None
-    return None if result.status == "failed" else result
+# The detector of the last job, whose next step is usually the next call.
+_held: dict[tuple[str, Path], Fitted] = {}
 
 
-def finished(job: Job, result: Result) -> bool:
-    return result.status == "skipped" or (
-        result.latency is not None and not _attacks_due(job, result)
-    )
+def score(job: Job, rows: Path, stored: Result | None, force: bool) -> Result:
+    """The job's result so far, once its detector is at hand for the other steps."""
+    split = _mapped(rows)
+    _held.clear()
+    found = None if force else cached(job, split)
+    fitted = _held[job.fit_key, rows] = found or fit(job, split)
+    if stored and found and stored.training == found.costs.training:
+        return stored
 
-
-def execute(job: Job, out: Path, result: Result | None, force: bool = False) -> Result:
-    """Do the steps that `result` lacks."""
-    for result in _steps(job, out, result, force):  # noqa: B020
-        store.save(result, out)
-    assert result is not None
-    return result
-
-
-def attack_key(job: Job, attack: Chosen[Attack]) -> str:
-    return digest(job.fit_key, attack.key)
-
-
-def _steps(job: Job, out: Path, result: Result | None, force: bool) -> Iterator[Result]:
-    try:
-        fitted = None if force else cached(job)
-        if fitted is None or result is None:
-            fitted = fitted or fit(job)
-            # Attacks that were stored stand, as long as this is the detector that they met.
-            fresh = _scored(job, fitted)
-            result = result if result and result.predictions == fresh.predictions else fresh
-            yield result
-        if result.latency is None:
-            latency = time_rows(fitted.detector.predict, job.split.test.x)
-            yield (result := result.model_copy(update={"latency": latency}))
-    except Unsupported as reason:
-        yield _record(job, status="skipped", reason=str(reason))
-        return
-    except (Exception, SystemExit) as error:
-        yield _record(job, status="failed", reason=_logged(error, job, out))
-        return
-
-    for attack in _attacks_due(job, result):
-        others = [each for each in result.attacks if each.key != attack_key(job, attack)]
-        attacks = (*others, *_attacked(job, fitted.detector, attack, out))
-        yield (result := result.model_copy(update={"attacks": attacks}))
-
-
-def _scored(job: Job, fitted: Fitted) -> Result:
-    scores = score(fitted.detector, job.split)
-    return _record(
-        job,
+    scores = scoring.score(fitted.detector, split)
+    result = job.record(
         status="ok",
         metrics=scores.test.metrics,
         validation=scores.validation.metrics,
         operating_points=scores.operating_points,
-        figures=fitted.detector.figures(job.split.test.x),
+        figures=fitted.detector.figures(split.test.x),
         parameters=fitted.detector.parameters,
         size_bytes=fitted.costs.size_bytes,
         training=fitted.costs.training,
         predictions={"validation": scores.validation.predictions, "test": scores.test.predictions},
     )
+    if stored is None or stored.predictions != result.predictions:
+        return result
+    # It was fitted again and came out the same, so what was measured of it stands.
+    if stored.hardware == Hardware.here():
+        return stored
+    return result.model_copy(update={"attacks": stored.attacks})
 
 
-def _attacks_due(job: Job, result: Result) -> list[Chosen[Attack]]:
-    done = {each.key for each in result.attacks}
-    done -= {each.key for each in result.attacks if each.status == "failed"}
-    return [attack for attack in job.attacks if attack_key(job, attack) not in done]
+def attack(job: Job, rows: Path, chosen: Chosen[Attack]) -> list[AttackResult]:
+    plugin, detector = chosen.plugin, _fitted(job, rows).detector
+    if plugin.needs_gradients and not isinstance(detector, Differentiable):
+        raise Unsupported("the detector has no gradients")
+    target, outcomes = robustness.aim(detector, _mapped(rows)), []
+    done = partial(outcome, job, chosen, status="ok", rows=len(target.rows))
+    for budget in plugin.budgets():
+        clean, accuracy = robustness.accuracies(plugin, target, budget, job.seed)
+        outcomes.append(done(budget=budget, clean_accuracy=clean, accuracy=accuracy))
+    return outcomes
 
 
-def _attacked(
-    job: Job, detector: Detector, attack: Chosen[Attack], out: Path
-) -> Iterator[AttackResult]:
-    setting = attack.setting
-    outcome = partial(AttackResult, key=attack_key(job, attack), name=setting.name, plugin=setting)
-    try:
-        if attack.plugin.needs_gradients and not isinstance(detector, Differentiable):
-            raise Unsupported("the detector has no gradients")
-        target = robustness.aim(detector, job.split)
-        for budget in attack.plugin.budgets():
-            clean, accuracy = robustness.accuracies(attack.plugin, target, budget, job.seed)
-            rows = len(target.rows)
-            yield outcome(
-                status="ok", budget=budget, rows=rows, clean_accuracy=clean, accuracy=accuracy
-            )
-    except Unsupported as reason:
-        yield outcome(status="skipped", reason=str(reason))
-    except (Exception, SystemExit) as error:
-        yield outcome(status="failed", reason=_logged(error, job, out))
+def outcome(job: Job, chosen: Chosen[Attack], **fields: object) -> AttackResult:
+    known = {"key": job.attack_key(chosen), "name": chosen.setting.name, "plugin": chosen.setting}
+    return AttackResult.model_validate(known | fields)
 
 
-def _record(job: Job, **fields: Any) -> Result:
-    setting = job.entrant.model.setting
-    return Result(
-        key=job.key,
-        model=setting.name,
-        seed=job.seed,
-        fold=job.fold,
-        plugin=setting,
-        baseline=job.entrant.baseline,
-        grid=job.entrant.grid,
-        study=job.study,
-        data=job.data,
-        split=job.split.facts,
-        harness=registry.harness(),
-        hardware=Hardware.here(),
-        created=datetime.now(UTC),
-        **fields,
-    )
+def time(job: Job, rows: Path) -> Latency:
+    return time_rows(_fitted(job, rows).detector.predict, _mapped(rows).test.x)
 
 
-def _logged(error: BaseException, job: Job, out: Path) -> str:
-    log = _place(job, out).with_suffix(".log")
-    write_text(log, "".join(traceback.format_exception(error)))
-    say(f"{job}: the traceback of its failure is in {log}")
-    return registry.one_line(error)
+def _fitted(job: Job, rows: Path) -> Fitted:
+    """It is not held if the step before this one killed its worker."""
+    if (job.fit_key, rows) not in _held:
+        _held[job.fit_key, rows] = cached(job, _mapped(rows)) or fit(job, _mapped(rows))
+    return _held[job.fit_key, rows]
 
 
-def _place(job: Job, out: Path) -> Path:
-    return store.place(out, job.study, job.entrant.model.setting.name, job.key)
+@lru_cache(maxsize=1)
+def _mapped(rows: Path) -> Split:
+    """All the workers of a machine map the one copy that the run wrote for them."""
+    split: Split = joblib.load(rows, mmap_mode="r")
+    plain = {
+        name: Rows(np.asarray(part.x), np.asarray(part.y))
+        for name, part in vars(split).items()
+        if isinstance(part, Rows)
+    }
+    # A memmap's Python-level hooks would be timed with every row.
+    return replace(split, **plain)  # type: ignore[arg-type]

@@ -1,0 +1,44 @@
+"""The detectors behind a suite's boards, for the commands that work on one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from hedgerow.contracts import Detector, InputError, JobFailed
+from hedgerow.data.split import Split
+from hedgerow.leaderboard.board import Entry, grouped
+from hedgerow.results.measures import FAILURES
+from hedgerow.results.record import Result
+from hedgerow.runner.execution.dispatch import Resources, complete
+from hedgerow.runner.fitting import cached, fit
+from hedgerow.runner.jobs import plan_jobs
+from hedgerow.runner.suite import Suite
+
+
+@dataclass(frozen=True)
+class Trained:
+    detector: Detector
+    split: Split
+    result: Result
+
+
+def detectors(suite: Suite, out: Path) -> Iterator[Trained]:
+    """For each row of the suite's boards, the detector of its first seed and fold.
+
+    Those that are stored are reused. The baseline is left out, unless it is the only model.
+    """
+    suite = suite.model_copy(update={"seeds": suite.seeds[:1], "attacks": (), "unseen": False})
+    cuts = {job: cut for job, cut in plan_jobs(suite).items() if job.fold == 0}
+    cuts = {job: cut for job, cut in cuts.items() if not job.entrant.baseline} or cuts
+    results = complete(cuts, out, Resources(jobs=0))
+    for job, result in results.items():
+        if result.status in FAILURES:
+            raise JobFailed(f"{job} failed: {result.reason}")
+    scored = [job for job, result in results.items() if result.status == "ok"]
+    if not scored:
+        skipped = next(iter(results.values()))
+        raise InputError(f"{skipped.plugin.label} is skipped: {skipped.reason}")
+    for rivals in grouped(scored, lambda job: (job.study, job.entrant.grid or job.key)):
+        job = max(rivals, key=lambda job: Entry("", (results[job],)).validation_mcc)
+        split = cuts[job].split()
+        yield Trained((cached(job, split) or fit(job, split)).detector, split, results[job])
