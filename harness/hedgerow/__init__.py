@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from hedgerow.registry import plugins as plugins
     from hedgerow.runner.explain import explain as explain
     from hedgerow.runner.plan import plan as plan
+    from hedgerow.runner.recover import recover as recover
     from hedgerow.runner.run import run as run
 
 _HOMES = {
@@ -25,6 +26,7 @@ _HOMES = {
     "plan": "runner.plan",
     "plugins": "registry",
     "rank": "leaderboard.report",
+    "recover": "runner.recover",
     "run": "runner.run",
 }
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import hedgerow
-from hedgerow.cli import compare, explain, leaderboard, plugins, run
+from hedgerow.cli import compare, explain, leaderboard, plugins, recover, run
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(run.run)
@@ -15,6 +15,7 @@ app.command()(plugins.plugins)
 app.command()(compare.compare)
 app.command()(explain.explain)
 app.command()(leaderboard.leaderboard)
+app.command()(recover.recover)
 
 
 @app.callback(invoke_without_command=True)

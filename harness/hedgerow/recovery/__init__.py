@@ -1,0 +1,1 @@
+"""The simulated node, and the episodes in which policies look after it."""
