@@ -4,7 +4,7 @@ from hedgerow.contracts import InputError, Table
 from hedgerow.data.audit.findings import Audit, Drift, Overlap
 from hedgerow.data.audit.repeats import conflicts, random_overlap
 from hedgerow.data.audit.scan import scan
-from hedgerow.data.audit.shortcuts import find_shortcuts
+from hedgerow.data.audit.shortcuts import is_shortcut, telling_columns
 from hedgerow.data.audit.sides import drift, twins
 from hedgerow.data.audit.verdict import verdict
 from hedgerow.data.clean import fold
@@ -51,6 +51,7 @@ def examine(table: Table) -> Audit:
 
     marks = {schema.time: "a time", schema.group: "the group"}
     left_out = {name: why for name, why in marks.items() if name and name not in schema.features}
+    telling = telling_columns(found.columns, found.labels, benign, left_out | schema.excluded)
     audit = Audit(
         rows=labelled + sample.unlabelled,
         unlabelled=sample.unlabelled,
@@ -68,7 +69,8 @@ def examine(table: Table) -> Audit:
         split="fixed" if schema.test else method(sample, Plan()),
         overlap=Overlap(random=random_overlap(counts), strict=copies, strict_near=near),
         drift=drifting,
-        shortcuts=find_shortcuts(found.columns, found.labels, benign, left_out | schema.excluded),
+        shortcuts=tuple(filter(is_shortcut, telling)),
+        strong_features=tuple(each for each in telling if not is_shortcut(each)),
         sampled=tuple(sampled),
         caveats=table.caveats,
     )

@@ -65,6 +65,8 @@ class Audit(Frozen):
     drift: tuple[Drift, ...]
     """The features that drift beyond chance, furthest first."""
     shortcuts: tuple[Shortcut, ...]
+    strong_features: tuple[Shortcut, ...]
+    """Features that go most of the way alone, as honest ones can."""
     sampled: tuple[str, ...]
     """A sentence for each figure that comes from a sample of the rows."""
     caveats: tuple[str, ...]

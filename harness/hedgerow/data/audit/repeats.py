@@ -9,17 +9,17 @@ _TRAIN_SHARE = 0.7
 
 def conflicts(counts: pl.DataFrame, benign: list[int], total: int) -> Conflicts:
     """`counts` has the `rows` of each `vector` and `label`, for all `total` rows or a sample."""
-    rows, counted = pl.col("rows"), counts["rows"].sum()
+    rows, counted = pl.col("rows"), int(counts["rows"].sum())
 
     def best(labels: pl.Expr, *given: str) -> float:
         votes = counts.group_by(*given, labels).agg(rows.sum())
         most = votes.group_by(given).agg(rows.max()) if given else votes.select(rows.max())
-        return float(most["rows"].sum() / counted)
+        return int(most["rows"].sum()) / counted
 
     label, side = pl.col("label"), pl.col("label").is_in(benign)
     vectors = counts.group_by("vector").agg(rows.sum(), mixed=label.min() != label.max())
     return Conflicts(
-        rows=round(vectors.filter("mixed")["rows"].sum() / counted * total),
+        rows=round(int(vectors.filter("mixed")["rows"].sum()) / counted * total),
         ceiling=best(label, "vector"),
         binary_ceiling=best(side, "vector"),
         majority=best(label),

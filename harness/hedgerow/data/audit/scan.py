@@ -62,7 +62,7 @@ class Scan:
 def rounded(numbers: NDArray[np.float32]) -> NDArray[np.uint32]:
     """The bits that near-repeats share."""
     bits = np.where(np.isfinite(numbers), numbers + 0, np.float32("nan")).view(np.uint32)
-    return (bits + (1 << _DROPPED_BITS - 1)) >> _DROPPED_BITS
+    return np.asarray((bits + (1 << _DROPPED_BITS - 1)) >> _DROPPED_BITS, np.uint32)
 
 
 def scan(table: Table, classes: list[str], rows: int) -> Scan:

@@ -9,17 +9,23 @@ from numpy.typing import NDArray
 
 from hedgerow.data.audit.findings import Shortcut
 
-THRESHOLD = 0.9
+STRONG = 0.9
+GIVEN_AWAY = 0.98
 _BINS = 256
 _MIN_CLASS_ROWS = 10
 
 Codes = NDArray[np.intp]
 
 
-def find_shortcuts(
+def is_shortcut(found: Shortcut) -> bool:
+    """A feature may be strong by right. An address or a time may not."""
+    return found.left_out is not None or found.balanced_accuracy >= GIVEN_AWAY
+
+
+def telling_columns(
     columns: Mapping[str, pl.Series], labels: Codes, benign: list[int], left_out: Mapping[str, str]
 ) -> tuple[Shortcut, ...]:
-    """The columns that reach `THRESHOLD` alone on either task, best first."""
+    """The columns that reach `STRONG` alone on either task, best first."""
     everything = np.ones(len(labels), bool)
     tasks: dict[Literal["binary", "multiclass"], tuple[Codes, NDArray[np.bool_]]] = {
         "multiclass": (labels, np.bincount(labels)[labels] >= _MIN_CLASS_ROWS),
@@ -31,7 +37,7 @@ def find_shortcuts(
         cells = _cells(column)
         scores = {task: _score(cells[used], y[used]) for task, (y, used) in tasks.items()}
         task, score = max(scores.items(), key=lambda item: (item[1], item[0] == "binary"))
-        if score >= THRESHOLD:
+        if score >= STRONG:
             why = left_out.get(name)
             found.append(Shortcut(column=name, task=task, balanced_accuracy=score, left_out=why))
     return tuple(sorted(found, key=lambda each: (-each.balanced_accuracy, each.column)))

@@ -12,6 +12,7 @@ Mask = NDArray[np.bool_]
 
 MIN_DISTANCE = 0.1
 _SIGNIFICANCE = 0.01
+_MIN_ROWS = 10
 
 
 def twins(sample: Sample, train: Mask, test: Mask) -> tuple[float, float]:
@@ -31,7 +32,7 @@ def drift(sample: Sample, train: Mask, test: Mask) -> tuple[Drift, ...]:
     found, names = [], sample.schema.numeric
     for name, column in zip(names, sample.x.T, strict=False):
         before, after = (column[side & ~np.isnan(column)] for side in (train, test))
-        if min(len(before), len(after)) > 1:
+        if min(len(before), len(after)) >= _MIN_ROWS:
             result = ks_2samp(before, after, method="asymp")
             if result.statistic >= MIN_DISTANCE and result.pvalue < _SIGNIFICANCE / len(names):
                 found.append(Drift(column=name, distance=result.statistic))

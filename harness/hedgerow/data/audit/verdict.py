@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from hedgerow.data.audit.findings import Audit, Shortcut
+from hedgerow.data.audit.findings import Audit
 from hedgerow.data.split import MIN_CLASS_ROWS
 
-GIVEN_AWAY = 0.99
 _FEW_ROWS = 100
 _NOTABLE = 0.05
 
@@ -31,7 +30,7 @@ def _judgement(audit: Audit) -> str:
             "There is nothing to learn here: on these features, no detector can beat always "
             "naming the commonest class by even one point of accuracy."
         )
-    if telling := [s.column for s in audit.shortcuts if not s.left_out and _is_plain(s)]:
+    if telling := [s.column for s in audit.shortcuts if not s.left_out]:
         return (
             f"Do not trust a score yet. One feature alone gives the label away: {listed(telling)}. "
             "Unless that would hold on another network, leave it out."
@@ -42,8 +41,8 @@ def _judgement(audit: Audit) -> str:
 def _leaks(audit: Audit) -> Iterator[str]:
     if closed := [each.column for each in audit.shortcuts if each.left_out]:
         yield f"Hedgerow leaves out {listed(closed)}. A score that uses any of them proves little."
-    if close := [s.column for s in audit.shortcuts if not s.left_out and not _is_plain(s)]:
-        yield f"A single feature goes most of the way: {listed(close)}. Expect high scores."
+    if close := [each.column for each in audit.strong_features]:
+        yield f"A single feature goes most of the way: {listed(close, 3)}. Expect high scores."
     if audit.repeats == "merge" and audit.overlap.random >= _NOTABLE:
         split = "The dataset's own split" if audit.split == "fixed" else "A random split"
         yield (
@@ -70,7 +69,3 @@ def _limits(audit: Audit) -> Iterator[str]:
         yield f"The multiclass task omits {listed(small)}: under {MIN_CLASS_ROWS} rows."
     if not audit.benign:
         yield "No class is benign, so there is no binary task."
-
-
-def _is_plain(shortcut: Shortcut) -> bool:
-    return shortcut.balanced_accuracy >= GIVEN_AWAY

@@ -1,5 +1,7 @@
 """What a cell means: the one policy for numbers, and the one for text."""
 
+import math
+
 import polars as pl
 
 from hedgerow.contracts import InputError
@@ -15,14 +17,17 @@ DRESSED = (
 
 
 def text(cells: pl.Series) -> pl.Series:
-    """Text without padding. An empty cell is null."""
+    """Text without padding, and with one encoding for each accent. An empty cell is null."""
     if cells.dtype.is_float():
         cells = cells.fill_nan(None)
     elif cells.dtype.is_nested() or cells.dtype == pl.Binary:
         cells = pl.Series(cells.name, [None if cell is None else str(cell) for cell in cells])
     elif cells.dtype == pl.Duration:
         cells = cells.dt.total_seconds(fractional=True)
-    return cells.cast(pl.String).str.strip_chars().replace("", None)
+    words = cells.cast(pl.String).str.strip_chars().str.strip_chars("\0")
+    if words.str.contains(r"[^\x00-\x7f]").any():
+        words = words.str.normalize("NFC")
+    return words.replace("", None)
 
 
 def number(cells: pl.Series) -> pl.Series:
@@ -45,12 +50,16 @@ def features(columns: list[pl.Series], sheet: Sheet) -> list[pl.Series]:
     All formats go by way of float64, so that they round alike.
     """
     _check_marks([cells for cells in columns if cells.dtype == pl.String], sheet)
-    return [_finite(number(cells).cast(pl.Float32)) for cells in columns]
+    exact = (cells if cells.dtype == pl.Float64 else number(cells) for cells in columns)
+    # One query casts all columns at once. They go by place, since a name may look like a pattern.
+    values = pl.DataFrame({str(place): cells for place, cells in enumerate(exact)}).cast(pl.Float32)
+    return [_finite(cells) for cells in values]
 
 
 def _finite(values: pl.Series) -> pl.Series:
-    finite = values.is_finite()
-    return values if finite.all() else values.set(~finite, None)
+    if math.isfinite(values.sum()):
+        return values
+    return values.set(~values.is_finite(), None)
 
 
 def _check_marks(columns: list[pl.Series], sheet: Sheet) -> None:

@@ -89,7 +89,7 @@ def read(
         return name, *(spellings or {}).get(name, ())
 
     files = files.having(*aliases(label))
-    moment = " and ".join(time) or None
+    moment = "+".join(time) or None
     extra = [name for name in optional if any(s.column(*aliases(name)) for s in files.sheets)]
     words = [name for name in (label, *text, *extra) if name != moment]
 

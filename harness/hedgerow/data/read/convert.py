@@ -10,6 +10,7 @@ import polars as pl
 
 from hedgerow.contracts import Frozen, InputError
 from hedgerow.data.read import cells, limits
+from hedgerow.data.read.ahead import ahead
 from hedgerow.data.read.sheet import Sheet
 from hedgerow.data.read.store import entry
 from hedgerow.data.read.times import seconds
@@ -53,7 +54,7 @@ class Converted:
 def convert(sheet: Sheet, wanted: Wanted) -> Converted:
     def build(folder: Path) -> dict[str, object]:
         rows, labels, bad_cells, dropped = 0, Counter[str](), Counter[str](), Counter[str]()
-        for place, block in enumerate(sheet.blocks(set(wanted.numbers.values()), dropped)):
+        for place, block in enumerate(ahead(sheet.blocks(set(wanted.numbers.values()), dropped))):
             if block.is_empty():
                 continue
             typed = _typed(block, sheet, wanted)
@@ -61,7 +62,10 @@ def convert(sheet: Sheet, wanted: Wanted) -> Converted:
             spellings = typed[wanted.label].drop_nulls().alias("label")
             labels.update(dict(spellings.value_counts().iter_rows()))
             check_classes(labels, wanted.label, sheet)
-            bad_cells.update({n: typed[n].null_count() for n in (*wanted.numbers, *wanted.times)})
+            # A row with no label, such as a spreadsheet's totals, is dropped as a whole later.
+            unlabelled = len(spellings) < typed.height
+            used = typed.filter(typed[wanted.label].is_not_null()) if unlabelled else typed
+            bad_cells.update({n: used[n].null_count() for n in (*wanted.numbers, *wanted.times)})
             typed.write_parquet(folder / f"{place:06}.parquet", compression="lz4", statistics=False)
         return Tally(rows=rows, labels=labels, bad_cells=+bad_cells, dropped=+dropped).model_dump()
 

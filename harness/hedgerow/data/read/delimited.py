@@ -11,14 +11,13 @@ from typing import Self
 import polars as pl
 
 from hedgerow.contracts import InputError
-from hedgerow.data.read import limits
+from hedgerow.data.read.ahead import ahead
 from hedgerow.data.read.header import find_header
+from hedgerow.data.read.lines import first_lines, unclosed_quote, whole_lines
 from hedgerow.data.read.names import distinct_names, plain
 from hedgerow.data.read.sheet import Sheet, without_empty_rows
 from hedgerow.data.read.source import Source
-from hedgerow.progress import progress
 
-BLOCK_BYTES = 2**24
 _CUT_OFF = "cut-off last line"
 
 
@@ -29,56 +28,29 @@ class Delimited(Sheet):
 
     @classmethod
     def open(cls, source: Source, headed: bool | None) -> Self:
-        start = _with_newlines(next(source.chunks(limits.LINE_BYTES + 1), b""))
-        _check_lines(source.name, start)
-        found = find_header(source.name, start, headed)
+        found = find_header(source.name, first_lines(source), headed)
         return cls(source, found.columns, found.headed, found.separator, found.titles)
 
     def blocks(self, numbers: Collection[str], dropped: Counter[str]) -> Iterator[pl.DataFrame]:
         dropped["line above the table"] += self.titles
         line = self.titles + self.headed + 1
-        for lines, last in self._whole_lines():
-            block = self._parse_quickly(lines, numbers)
+        worded: set[str] = set()
+        for lines, last in ahead(whole_lines(self.source, self.titles + self.headed)):
+            block = self._parse_quickly(lines, set(numbers) - worded)
             if block is None:
                 block = self._parse_carefully(lines, line, last, dropped)
             line += block.height
             if last and not lines.endswith(b"\n") and not dropped[_CUT_OFF] and _ends_early(block):
                 dropped[_CUT_OFF] += 1
                 block = block.head(-1)
-            yield self._without_headers(without_empty_rows(block, dropped), dropped)
-
-    def _whole_lines(self) -> Iterator[tuple[bytes, bool]]:
-        """Blocks that end where a row ends, each with whether it is the last."""
-        chunks = self.source.chunks(BLOCK_BYTES)
-        first = next(chunks).removeprefix(b"\xef\xbb\xbf")
-        *above, pending = _with_newlines(first).split(b"\n", self.titles + self.headed)
-        if len(above) < self.titles + self.headed:
-            return
-        with progress(f"Reading {self.name}", self.source.size, "B") as bar:
-            bar.update(len(first))
-            for chunk in map(_with_newlines, chunks):
-                _check_lines(self.name, pending)
-                end = self._last_row_end(pending)
-                yield pending[:end], False
-                pending = pending[end:] + chunk
-                bar.update(len(chunk))
-            _check_lines(self.name, pending)
-            yield pending, True
-
-    def _last_row_end(self, lines: bytes) -> int:
-        end = lines.rfind(b"\n") + 1
-        quotes = lines.count(b'"', 0, end) if b'"' in lines else 0
-        while quotes % 2:
-            before = lines.rfind(b"\n", 0, end - 1) + 1
-            quotes -= lines.count(b'"', before, end)
-            end = before
-            if len(lines) - end > limits.LINE_BYTES:
-                raise InputError(f"{self.name} opens a quote that it never closes. Remove it.")
-        return end
+            block = self._without_headers(without_empty_rows(block, dropped), dropped)
+            # A column that held a word will likely hold more, which would fail a typed parse.
+            worded = {name for name in numbers if not last and _has_words(block[name])}
+            yield block
 
     def _parse_quickly(self, lines: bytes, numbers: Collection[str]) -> pl.DataFrame | None:
         """The block, unless a line has the wrong number of cells or a stray quote."""
-        if self.separator.encode() + b' "' in lines[: limits.LINE_BYTES]:
+        if b'"' in lines and f'{self.separator} "'.encode() in lines:
             return None
         for typed in (numbers, ()) if numbers else ((),):
             with suppress(pl.exceptions.PolarsError):
@@ -87,7 +59,6 @@ class Delimited(Sheet):
                     has_header=False,
                     separator=self.separator,
                     schema={c: pl.Float64 if c in typed else pl.String for c in self.columns},
-                    null_values=dict.fromkeys(typed, "-") or None,
                     encoding="utf8-lossy",
                 )
                 # Polars fills a short line with nulls, and says nothing.
@@ -124,7 +95,7 @@ class Delimited(Sheet):
         except csv.Error as error:
             raise InputError(f"Line {line:,} of {self.name}: {error}. Check its quotes.") from error
         if rows and "\n" in rows[-1][-1] and lines.count(b'"') % 2:
-            raise InputError(f"{self.name} opens a quote that it never closes. Remove it.")
+            raise unclosed_quote(self.source)
         return pl.DataFrame(rows, schema=dict.fromkeys(self.columns, pl.String), orient="row")
 
     def _ragged(self, line: int, cells: list[str]) -> InputError:
@@ -156,20 +127,10 @@ class Delimited(Sheet):
         return block.filter(~pl.int_range(pl.len()).is_in(headers)) if headers else block
 
 
-def _with_newlines(chunk: bytes) -> bytes:
-    """Excel for the Mac can end lines with a carriage return alone."""
-    return chunk if b"\n" in chunk else chunk.replace(b"\r", b"\n")
-
-
-def _check_lines(name: str, lines: bytes) -> None:
-    start = 0
-    while start + limits.LINE_BYTES < len(lines):
-        start = lines.rfind(b"\n", start, start + limits.LINE_BYTES + 1) + 1
-        if not start:
-            raise InputError(
-                f"{name} has a line of over {limits.LINE_BYTES:,} bytes, which is the limit. "
-                "Check that it is a table, with a line for each row."
-            )
+def _has_words(cells: pl.Series) -> bool:
+    if cells.dtype != pl.String:
+        return False
+    return cells.cast(pl.Float64, strict=False).null_count() > cells.null_count()
 
 
 def _ends_early(block: pl.DataFrame) -> bool:

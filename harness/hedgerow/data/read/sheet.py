@@ -59,10 +59,12 @@ def without_empty_rows(block: pl.DataFrame, dropped: Counter[str]) -> pl.DataFra
             return column.str.strip_chars().fill_null("") == ""
         return column.is_null()
 
-    blank = empty(block.to_series(0))
+    if any(column.dtype != pl.String and not column.has_nulls() for column in block):
+        return block
+    blank = pl.repeat(True, block.height, eager=True)
     for column in block:
+        blank &= empty(column)
         if not blank.any():
             return block
-        blank &= empty(column)
     dropped["empty row"] += int(blank.sum())
     return block.filter(~blank)

@@ -13,7 +13,7 @@ _YES_OR_NO = {"0": "1", "false": "true", "no": "yes"}
 
 
 def spelling(label: str) -> str:
-    mended = unicodedata.normalize("NFC", mend_dashes(label))
+    mended = mend_dashes(label)
     if "\ufffd" in mended:
         raise InputError(f"The label {mended!r} is not UTF-8 text. Save the file as CSV UTF-8.")
     return mended
@@ -38,7 +38,7 @@ def check_benign(labels: Collection[str], named: tuple[str, ...]) -> None:
 
 
 def _key(label: str) -> str:
-    return fold(spelling(label))
+    return fold(unicodedata.normalize("NFC", spelling(label)))
 
 
 def _usual(known: set[str]) -> set[str]:
