@@ -10,24 +10,33 @@ if TYPE_CHECKING:
     from hedgerow.contracts import InputError as InputError
     from hedgerow.contracts import JobFailed as JobFailed
     from hedgerow.leaderboard.comparison import compare as compare
-    from hedgerow.leaderboard.report import rank as rank
     from hedgerow.registry import plugins as plugins
+    from hedgerow.runner.audit import audit as audit
     from hedgerow.runner.explain import explain as explain
     from hedgerow.runner.plan import plan as plan
+    from hedgerow.runner.publish import check_releases as check_releases
+    from hedgerow.runner.publish import publish as publish
+    from hedgerow.runner.publish import withdraw as withdraw
+    from hedgerow.runner.rank import rank as rank
     from hedgerow.runner.recover import recover as recover
     from hedgerow.runner.run import run as run
+    from hedgerow.runner.verify import verify as verify
 
 _HOMES = {
     "InputError": "contracts",
     "JobFailed": "contracts",
     "audit": "runner.audit",
+    "check_releases": "runner.publish",
     "compare": "leaderboard.comparison",
     "explain": "runner.explain",
     "plan": "runner.plan",
     "plugins": "registry",
-    "rank": "leaderboard.report",
+    "publish": "runner.publish",
+    "rank": "runner.rank",
     "recover": "runner.recover",
     "run": "runner.run",
+    "verify": "runner.verify",
+    "withdraw": "runner.publish",
 }
 
 

@@ -27,6 +27,7 @@ from hedgerow.contracts import (
     suggestion,
 )
 from hedgerow.contracts.options import spell, unparse
+from hedgerow.contracts.plugin import API_VERSION
 from hedgerow.data.cache import digest, file_digest
 from hedgerow.results.study import Setting
 
@@ -72,6 +73,12 @@ class Kind(Generic[P]):
             raise InputError(f"{broken} failed to load: {one_line(error)}") from error
         if not (isinstance(cls, type) and issubclass(cls, self.contract)):
             raise InputError(f"{broken} is not a hedgerow.contracts.{self.contract.__name__}.")
+        if cls.api_version != API_VERSION:
+            newer = "Hedgerow" if cls.api_version > API_VERSION else "the plugin"
+            raise InputError(
+                f"{broken} was written for plugin API {cls.api_version}, and this Hedgerow has "
+                f"API {API_VERSION}. Upgrade {newer}."
+            )
         if inspect.isabstract(cls):
             raise InputError(f"{broken} must define {', '.join(sorted(cls.__abstractmethods__))}.")
         return cls
@@ -83,10 +90,12 @@ class Kind(Generic[P]):
 
     def setting(self, name: str, plugin: P) -> Setting:
         options = plugin.model_dump(mode="json")
+        # Results are shared, and a whole path may name its user.
+        options |= {key: value.name for key, value in plugin if isinstance(value, Path)}
         changed = {
-            key: value.name if isinstance(value, Path) else options[key]
+            key: options[key]
             for key, field in type(plugin).model_fields.items()
-            if (value := getattr(plugin, key)) != field.get_default(call_default_factory=True)
+            if getattr(plugin, key) != field.get_default(call_default_factory=True)
         }
         update = {"label": unparse(name, changed), "options": options}
         return self.code(name).model_copy(update=update)

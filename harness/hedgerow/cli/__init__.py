@@ -7,14 +7,27 @@ from typing import Annotated
 import typer
 
 import hedgerow
-from hedgerow.cli import compare, explain, leaderboard, plugins, recover, run
+from hedgerow.cli import (
+    audit,
+    compare,
+    explain,
+    leaderboard,
+    plugins,
+    publish,
+    recover,
+    run,
+    verify,
+)
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(run.run)
 app.command()(plugins.plugins)
+app.command()(audit.audit)
 app.command()(compare.compare)
 app.command()(explain.explain)
 app.command()(leaderboard.leaderboard)
+app.command()(publish.publish)
+app.command()(verify.verify)
 app.command()(recover.recover)
 
 

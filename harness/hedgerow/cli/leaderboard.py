@@ -1,15 +1,28 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 import hedgerow
+from hedgerow.cli import options
+from hedgerow.cli.output import quiet
+
+Format = Literal["terminal", "markdown", "html", "json", "csv", "latex"]
 
 
 def leaderboard(
-    folders: Annotated[list[Path] | None, typer.Argument(show_default="results")] = None,
-    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
+    folders: options.Folders = None,
+    suite: options.Terms = None,
+    format: Annotated[Format, typer.Option(help="What to print.")] = "terminal",
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write every format, with plots, here.")
+    ] = None,
+    json: options.Json = False,
 ) -> None:
-    """Rank all the results stored in some folders."""
-    report = hedgerow.rank(*folders or ())
-    print(report.markdown() if markdown else report)
+    """Merge and rank the results stored in some folders."""
+    with quiet():
+        report = hedgerow.rank(*folders or (), suite=suite)
+    if out:
+        report.write(out)
+    format = "json" if json else format
+    print(report if format == "terminal" else getattr(report, format)().rstrip("\n"))

@@ -31,3 +31,5 @@ MaxRows = Annotated[
 ]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder of results.")]
 Json = Annotated[bool, Option("--json", help="Print JSON only.")]
+Folders = Annotated[list[Path] | None, Argument(help="Folders of results.", show_default="results")]
+Terms = Annotated[str | None, Option("--suite", help="Refuse results that depart from this suite.")]

@@ -1,9 +1,13 @@
 """What the four kinds of plugin share."""
 
+from typing import ClassVar
+
 from pydantic import ConfigDict
 
 from hedgerow.contracts.hooks import hookimpl
 from hedgerow.contracts.values import Frozen
+
+API_VERSION = 1
 
 
 class Plugin(Frozen):
@@ -15,6 +19,9 @@ class Plugin(Frozen):
     """
 
     model_config = ConfigDict(use_attribute_docstrings=True, coerce_numbers_to_str=True)
+
+    api_version: ClassVar[int] = 1
+    """The version of these contracts that the plugin was written for."""
 
     @classmethod
     @hookimpl

@@ -40,10 +40,22 @@ class SplitFacts(Frozen):
     classes: tuple[ClassSize, ...]
     test_rows_in_train: int
 
+    def problem(self, task: Task) -> Problem:
+        """Without its categories and families."""
+        used = [each for each in self.classes if each.target is not None]
+        binary = task == "binary"
+        return Problem(
+            task=task,
+            features=self.features,
+            classes=("benign", "attack") if binary else tuple(each.name for each in used),
+            benign=(True, False) if binary else tuple(each.benign for each in used),
+        )
+
 
 @dataclass(frozen=True)
 class Split:
     problem: Problem
+    facts: SplitFacts
     train: Rows
     validation: Rows
     test: Rows
@@ -69,6 +81,7 @@ class Cut:
         rows = [self._rows(mask, target[labels], vocabulary) for mask in masks.values()]
         return Split(
             self._problem(vocabulary),
+            self.facts,
             train=rows[TRAIN],
             validation=rows[VALIDATION],
             test=rows[TEST],
@@ -97,25 +110,15 @@ class Cut:
         return Rows(x, y)
 
     def _problem(self, vocabulary: Vocabulary) -> Problem:
-        schema = self.sample.schema
-        used = [each for each in self.facts.classes if each.target is not None]
-        families = {fold_name(name): family for name, family in schema.families.items()}
-        binary = self.task == "binary"
-        return Problem(
-            task=self.task,
-            features=schema.features,
-            classes=("benign", "attack") if binary else tuple(each.name for each in used),
-            benign=(True, False) if binary else tuple(each.benign for each in used),
-            categories={
-                name: tuple(self.sample.categories[name][code] for code in codes)
-                for name, codes in vocabulary.items()
-            },
-            families={
-                each.name: families[fold_name(each.name)]
-                for each in used
-                if not binary and fold_name(each.name) in families
-            },
-        )
+        problem = self.facts.problem(self.task)
+        categories = {
+            name: tuple(self.sample.categories[name][code] for code in codes)
+            for name, codes in vocabulary.items()
+        }
+        known = {fold_name(name): family for name, family in self.sample.schema.families.items()}
+        classes = problem.classes if self.task == "multiclass" else ()
+        families = {name: known[fold_name(name)] for name in classes if fold_name(name) in known}
+        return problem.model_copy(update={"categories": categories, "families": families})
 
 
 def targets(facts: SplitFacts) -> Labels:

@@ -1,6 +1,7 @@
 """Classification metrics. They equal scikit-learn's, without the seconds that its import takes."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -61,10 +62,11 @@ def mcc(right: Array, actual: Array, called: Array) -> Array:
 
     A detector that always gives one answer gets 0, the coefficient's limit there.
     """
-    actual, called = actual.astype(float), called.astype(float)
+    actual, called = np.asarray(actual, float), np.asarray(called, float)
+    dot = partial(np.einsum, "...c,...c")
     rows = actual.sum(axis=-1)
-    covariance = right * rows - (actual * called).sum(axis=-1)
-    spread = (rows**2 - (actual**2).sum(axis=-1)) * (rows**2 - (called**2).sum(axis=-1))
+    covariance = right * rows - dot(actual, called)
+    spread = (rows**2 - dot(actual, actual)) * (rows**2 - dot(called, called))
     return np.asarray(covariance / np.sqrt(np.where(spread > 0, spread, np.inf)))
 
 

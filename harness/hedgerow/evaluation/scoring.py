@@ -6,7 +6,7 @@ import numpy as np
 
 from hedgerow.contracts import ContractError, Detector, Matrix, Prediction, Problem
 from hedgerow.data.protocol import TEST, VALIDATION
-from hedgerow.data.split import Split
+from hedgerow.data.split import Split, SplitFacts
 from hedgerow.evaluation.metrics import attack_scores, measure, operating_points
 from hedgerow.results.measures import Metrics, OperatingPoint
 from hedgerow.results.predictions import Packed, Predictions
@@ -59,11 +59,15 @@ def score(detector: Detector, split: Split) -> Scores:
         scored.append(Scored(metrics, predictions))
 
     validation, test = scored
-    benign = np.array(problem.benign)
-    test_scores = test.predictions.attack_scores.array()
-    points = operating_points(
-        validation.predictions.attack_scores.array()[benign[split.validation.y]],
-        test_scores[~benign[split.test.y]],
-        test_scores[benign[split.test.y]],
+    return Scores(
+        validation, test, thresholds(split.facts, validation.predictions, test.predictions)
     )
-    return Scores(validation, test, points)
+
+
+def thresholds(
+    facts: SplitFacts, validation: Predictions, test: Predictions
+) -> tuple[OperatingPoint, ...]:
+    benign = np.array([each.benign for each in facts.classes])
+    calm, tested = benign[test.originals.array()], test.attack_scores.array()
+    validated = validation.attack_scores.array()[benign[validation.originals.array()]]
+    return operating_points(validated, tested[~calm], tested[calm])

@@ -6,17 +6,19 @@ give intervals that are far too narrow. Their mean is drawn from Student's t ins
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from functools import cache
+from itertools import chain, compress
+from string import ascii_lowercase
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from hedgerow.contracts import Labels
 from hedgerow.data.hashing import mix
 from hedgerow.evaluation.metrics import Array, mcc
 
 ALPHA = 0.05
-RESAMPLES = 2000
+RESAMPLES = 1000
 _CELLS_AT_ONCE = 4_000_000
 
 
@@ -50,8 +52,9 @@ class Estimate:
 
     def interval(self) -> tuple[float, float]:
         freedom = max(len(self.by_seed) - 1, 1)
-        quantiles = special.stdtrit(freedom, (np.arange(RESAMPLES) + 0.5) / RESAMPLES)
-        draws = self.by_resample + quantiles * self.seed_variance**0.5
+        draws = (
+            self.by_resample + _student(freedom, len(self.by_resample)) * self.seed_variance**0.5
+        )
         low, high = np.quantile(draws, [ALPHA / 2, 1 - ALPHA / 2]).clip(-1, 1)
         return float(low), float(high)
 
@@ -62,6 +65,12 @@ class Difference:
     low: float
     high: float
     p: float
+
+
+@cache
+def _student(freedom: int, draws: int) -> Array:
+    """Evenly spaced quantiles. The resamples that they meet come in no order."""
+    return np.asarray(special.stdtrit(freedom, (np.arange(draws) + 0.5) / draws))
 
 
 def estimate(folds: Sequence[Fold]) -> list[Estimate]:
@@ -79,63 +88,96 @@ def _resampled(fold: Fold, rng: np.random.RandomState) -> Array:
     _, first, counts = np.unique(
         mix(*answers.view(np.uint32)), return_index=True, return_counts=True
     )
-    truth, *runs = answers[:, first]
-    one_hot = np.eye(answers.max() + 1)
+    truth, runs, classes = answers[0, first], answers[1:, first], answers.max() + 1
+    # A run's totals are those of the truth, but for its mistakes, and these are few.
+    run, row = np.nonzero(runs != truth)
+    shape = len(runs) * classes, len(truth)
+    gained, lost = (
+        sparse.csr_array((np.ones(len(row)), (run * classes + moved, row)), shape)
+        for moved in (runs[run, row], truth[row])
+    )
+    mistakes = sparse.csr_array((np.ones(len(row)), (run, row)), (len(runs), len(truth)))
+    shifts, true = gained - lost, np.eye(classes)[:, truth]
 
     def score(weights: Array) -> Array:
-        actual = weights @ one_hot[truth]
-        return np.array([mcc(weights @ (r == truth), actual, weights @ one_hot[r]) for r in runs])
+        actual = true @ weights
+        called = (shifts @ weights).reshape(len(runs), *actual.shape)
+        called += actual
+        return mcc(counts.sum() - mistakes @ weights, actual.T, called.transpose(0, 2, 1))
 
-    step = max(_CELLS_AT_ONCE // len(counts), 1)
+    step = max(_CELLS_AT_ONCE // max(shape), 1)
     sizes = [min(step, RESAMPLES - start) for start in range(0, RESAMPLES, step)]
-    draws = (rng.multinomial(counts.sum(), counts / counts.sum(), size) for size in sizes)
-    return np.hstack([score(counts[None]), *(score(draw.astype(float)) for draw in draws)])
+    draws = (rng.multinomial(counts.sum(), counts / counts.sum(), size).T for size in sizes)
+    return np.hstack(
+        [score(np.asarray(w, float, order="C")) for w in chain([counts[:, None]], draws)]
+    )
 
 
 def difference(a: Estimate, b: Estimate) -> Difference:
     """Welch's test of `a - b`, with the paired variance over rows added to that over seeds."""
-    value = a.mean - b.mean
-    rows = (a.by_resample - b.by_resample).var(ddof=1)
-    variance = rows + a.seed_variance + b.seed_variance
-    if variance < 1e-24:
-        return Difference(value, value, value, p=float(abs(value) < 1e-12))
-    freedom = variance**2 / (
-        rows**2 / (RESAMPLES - 1)
-        + sum(e.seed_variance**2 / max(len(e.by_seed) - 1, 1) for e in (a, b))
-    )
-    margin = float(special.stdtrit(freedom, 1 - ALPHA / 2) * variance**0.5)
-    p = float(2 * special.stdtr(freedom, -abs(value) / variance**0.5))
+    value, error, freedom, p = (float(each[0]) for each in _welch([a, b]))
+    margin = float(special.stdtrit(freedom, 1 - ALPHA / 2) * error)
     return Difference(value, value - margin, value + margin, p)
 
 
-def holm(p_values: Sequence[float]) -> Array:
+def _welch(estimates: Sequence[Estimate]) -> tuple[Array, Array, Array, Array]:
+    """For each pair i < j: the difference, its standard error, degrees of freedom and p-value."""
+    i, j = np.triu_indices(len(estimates), 1)
+    means, seeds, freedoms = np.array(
+        [(e.mean, e.seed_variance, max(len(e.by_seed) - 1, 1)) for e in estimates]
+    ).T
+    covariance = np.cov([each.by_resample for each in estimates])
+    # The floor makes identical models tie, whatever the rounding.
+    rows = (covariance[i, i] + covariance[j, j] - 2 * covariance[i, j]).clip(1e-18)
+    variance = rows + seeds[i] + seeds[j]
+    unsure = seeds**2 / freedoms
+    freedom = variance**2 / (rows**2 / (RESAMPLES - 1) + unsure[i] + unsure[j])
+    value, error = means[i] - means[j], np.sqrt(variance)
+    return value, error, freedom, 2 * special.stdtr(freedom, -np.abs(value) / error)
+
+
+def holm(p_values: Sequence[float] | Array) -> Array:
     """P-values adjusted so that the chance of any false claim among them stays at the level."""
     order = np.argsort(p_values)
     scaled = np.asarray(p_values)[order] * np.arange(len(order), 0, -1)
     return np.asarray(np.maximum.accumulate(scaled).clip(max=1)[np.argsort(order)])
 
 
-def different_pairs(estimates: Sequence[Estimate]) -> set[tuple[int, int]]:
-    """The pairs `(i, j)`, with i < j, that can be told apart after Holm's correction."""
-    pairs = list(combinations(range(len(estimates)), 2))
-    adjusted = holm([difference(estimates[i], estimates[j]).p for i, j in pairs])
-    return {pair for pair, p in zip(pairs, adjusted, strict=True) if p < ALPHA}
+def different_pairs(estimates: Sequence[Estimate]) -> Array:
+    """A matrix that is true where two models can be told apart, after Holm's correction."""
+    different = np.zeros((len(estimates),) * 2, bool)
+    if len(estimates) > 1:
+        different[np.triu_indices_from(different, 1)] = holm(_welch(estimates)[3]) < ALPHA
+    return different | different.T
+
+
+def tie_letters(different: Array) -> list[str]:
+    """For each model, best first, the letters of its tie groups.
+
+    No two members of a group differ, and any two models that do not differ share a group. If the
+    alphabet runs out, each gets instead the range of places that it cannot be told from.
+    """
+    groups: list[Array] = []
+    shared = different.copy()
+    while not shared.all():
+        if len(groups) == len(ascii_lowercase):
+            places = (np.flatnonzero(~row) + 1 for row in different)
+            return [f"{each[0]} to {each[-1]}" for each in places]
+        group = np.isin(np.arange(len(shared)), np.unravel_index(shared.argmin(), shared.shape))
+        for other in np.flatnonzero(~different[group].any(axis=0)):
+            group[other] = not different[other, group].any()
+        shared |= np.outer(group, group)
+        groups.append(group)
+    groups.sort(key=lambda group: np.flatnonzero(group).tolist())
+    return ["".join(compress(ascii_lowercase, member)) for member in zip(*groups, strict=True)]
 
 
 def tie_groups(count: int, different: Iterable[tuple[int, int]]) -> list[set[int]]:
-    """Groups in which no two members differ. Any two that do not differ share a group."""
-    apart = {frozenset(pair) for pair in different}
-    groups: list[set[int]] = []
-    for i in range(count):
-        for j in range(i, count):
-            if {i, j} in apart or any({i, j} <= group for group in groups):
-                continue
-            group = {i, j}
-            for other in range(count):
-                if not any({other, member} in apart for member in group):
-                    group.add(other)
-            groups.append(group)
-    return sorted(groups, key=sorted)
+    apart = np.zeros((count, count), bool)
+    for i, j in different:
+        apart[i, j] = apart[j, i] = True
+    letters = tie_letters(apart)
+    return [{i for i in range(count) if g in letters[i]} for g in sorted(set("".join(letters)))]
 
 
 def mcnemar(fixed: int, broken: int) -> float:

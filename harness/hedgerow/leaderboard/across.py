@@ -3,11 +3,41 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
+import numpy as np
+
 from hedgerow.evaluation.statistics import kendall
 from hedgerow.leaderboard import notes
 from hedgerow.leaderboard.board import Board, Entry, grouped, study_title
 from hedgerow.leaderboard.document import Block, Grid, Heading, Notes
 from hedgerow.leaderboard.figures import MISSING, count, decimal, percent, signed
+
+
+def overall(boards: Sequence[Board]) -> Iterator[Block]:
+    """Mean rank over the strict boards of real traffic on which something can be learnt."""
+    real = [b for b in boards if b.study.plan.protocol.name == "strict" and not b.data.simulated]
+    newest = max((board.study.protocol_version for board in real), default=0)
+    real = [board for board in real if board.study.protocol_version == newest and _models(board)]
+    counted = [board for board in real if not board.nothing_beats_baseline]
+    if len(counted) < 2:
+        return
+    models = [_models(board) for board in counted]
+    names = sorted({name for each in models for name in each})
+    everywhere = [name for name in names if all(name in each for each in models)]
+    scores = np.array([[each[name].mcc for name in everywhere] for each in models]).round(12)
+    # Equal scores share the mean of their places.
+    places = np.array([(np.sign(s - s[:, None]).sum(axis=1) + len(s) + 1) / 2 for s in scores])
+    ranked = sorted(zip(places.mean(axis=0), everywhere, strict=True))
+    yield Heading("Overall")
+    yield f"Mean rank over {len(counted)} boards, among the models that ran on all of them."
+    yield Grid(["Model", "Mean rank"], [[name, decimal(place, 2)] for place, name in ranked])
+    left = [
+        f"Not counted, since nothing beats the majority class: {b.title}."
+        for b in real
+        if b.nothing_beats_baseline
+    ]
+    if absent := sorted(set(names) - set(everywhere)):
+        left.append(f"Not on every board: {', '.join(absent)}.")
+    yield Notes(left)
 
 
 def agreement(boards: Sequence[Board]) -> Iterator[Block]:

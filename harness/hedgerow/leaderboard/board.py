@@ -1,5 +1,6 @@
 """One study's results as a ranking."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -9,15 +10,19 @@ from typing import TypeVar
 
 import numpy as np
 
+from hedgerow.contracts import InputError
 from hedgerow.data.cache import digest
 from hedgerow.evaluation import statistics
-from hedgerow.evaluation.metrics import mean
+from hedgerow.evaluation.metrics import Array, mean
 from hedgerow.evaluation.statistics import Estimate, Fold
 from hedgerow.results.record import Result
 from hedgerow.results.study import Data, Study
 
 MEANINGFUL_MCC = 0.05
 """To beat the baseline, a model must be told apart from it and lead it by this much."""
+
+AGREEMENT = 0.01
+"""How far the MCC of one job may move when it is run again, as on another processor."""
 
 T = TypeVar("T")
 
@@ -54,12 +59,24 @@ class Entry:
     def validation_mcc(self) -> float:
         return self.mean("validation.mcc") or 0.0
 
+    @property
+    def tried(self) -> int:
+        return self.first.grid.size if self.first.grid else 1
+
     @cached_property
     def recalls(self) -> dict[str, float]:
         """For each original class with test rows, the share of them that got the right answer."""
+        return self._by_class([np.equal(*result.outcomes()) for result in self.results])
+
+    @cached_property
+    def alarms(self) -> dict[str, float]:
+        """Likewise, the share that was called any kind of attack."""
+        benign = np.array(self.first.split.problem(self.first.study.task).benign)
+        return self._by_class([~benign[result.outcomes()[1]] for result in self.results])
+
+    def _by_class(self, flags: Sequence[Array]) -> dict[str, float]:
         originals = np.concatenate([r.predictions["test"].originals.array() for r in self.results])
-        right = np.concatenate([np.equal(*result.outcomes()) for result in self.results])
-        rows, hits = np.bincount(originals), np.bincount(originals, right)
+        rows, hits = np.bincount(originals), np.bincount(originals, np.concatenate(flags))
         return {self.first.split.classes[c].name: hits[c] / rows[c] for c in np.flatnonzero(rows)}
 
 
@@ -71,6 +88,8 @@ class Board:
     """Best first. A grid has one entry here: its best on validation rows."""
     grids: tuple[tuple[Entry, ...], ...]
     """Each grid's settings, its winner first."""
+    disagreements: tuple[Result, ...]
+    """Results that stand in place of an older one with another score."""
 
     @property
     def data(self) -> Data:
@@ -85,37 +104,35 @@ class Board:
         return estimate(self.entries)
 
     @cached_property
-    def different(self) -> set[tuple[int, int]]:
+    def different(self) -> Array:
         return statistics.different_pairs(self.estimates)
 
     @cached_property
-    def ties(self) -> list[list[int]]:
-        """For each entry, the tie groups that it belongs to."""
-        groups = statistics.tie_groups(len(self.entries), self.different)
-        return [
-            [g for g, group in enumerate(groups) if i in group] for i in range(len(self.entries))
-        ]
+    def ties(self) -> list[str]:
+        return statistics.tie_letters(self.different)
 
     def rank(self, entry: Entry) -> int:
         """Equal scores share a rank."""
-        return 1 + sum(other.mcc > entry.mcc + 1e-12 for other in self.entries)
+        return 1 + bisect_left(self.entries, -entry.mcc - 1e-12, key=lambda other: -other.mcc)
 
     @property
     def nothing_beats_baseline(self) -> bool:
         floors = [j for j, entry in enumerate(self.entries) if entry.first.baseline]
         return 0 < len(floors) < len(self.entries) and not any(
-            (i, floors[0]) in self.different
+            self.different[i, floors[0]]
             and entry.mcc >= self.entries[floors[0]].mcc + MEANINGFUL_MCC
             for i, entry in enumerate(self.entries)
         )
 
 
 def boards(results: Iterable[Result]) -> list[Board]:
-    """A board for each study. Where a job was done more than once, the newest result stands."""
+    """A board for each study. Where a job was done more than once, the newest score stands."""
     made = []
     for together in grouped(results, lambda result: result.study):
+        _check_rows(together)
         repeats = grouped(together, lambda r: (_identity(r), r.seed, r.fold))
-        newest = [max(each, key=lambda result: result.created) for each in repeats]
+        newest = [max(each, key=lambda r: (r.status == "ok", r.created)) for each in repeats]
+        disputed = tuple(r for r, each in zip(newest, repeats, strict=True) if _disagree(each))
         entries = _entries(newest)
         grids = [
             # A setting that failed on some seeds must not win on the lucky ones.
@@ -126,7 +143,7 @@ def boards(results: Iterable[Result]) -> list[Board]:
         ]
         ranked = [entry for entry in entries if not entry.first.grid] + [grid[0] for grid in grids]
         ranked.sort(key=lambda entry: (-entry.mcc, entry.label))
-        made.append(Board(together[0].study, tuple(newest), tuple(ranked), tuple(grids)))
+        made.append(Board(together[0].study, tuple(newest), tuple(ranked), tuple(grids), disputed))
     return made
 
 
@@ -164,6 +181,24 @@ def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     for item in items:
         groups[key(item)].append(item)
     return list(groups.values())
+
+
+def _disagree(repeats: Sequence[Result]) -> bool:
+    scores = [result.metrics.mcc for result in repeats if result.metrics]
+    return bool(scores) and max(scores) - min(scores) > AGREEMENT
+
+
+def _check_rows(results: Sequence[Result]) -> None:
+    """The statistics pair rows, and would silently pair the wrong ones."""
+    for first, *rest in grouped((r for r in results if r.status == "ok"), lambda r: r.fold):
+        ours = first.predictions["test"].originals
+        for other in rest:
+            theirs = other.predictions["test"].originals
+            if ours.data != theirs.data and not np.array_equal(ours.array(), theirs.array()):
+                raise InputError(
+                    f"The results {first.key} and {other.key} claim one study, but have other "
+                    "test rows. `hedgerow verify` says which is wrong."
+                )
 
 
 def _identity(result: Result) -> tuple[Hashable, ...]:

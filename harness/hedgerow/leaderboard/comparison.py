@@ -9,12 +9,11 @@ from hedgerow.contracts import Frozen, InputError, suggestion
 from hedgerow.contracts.options import parse, spell
 from hedgerow.evaluation import statistics
 from hedgerow.leaderboard import document
-from hedgerow.leaderboard.board import Board, Entry, estimate, grouped
+from hedgerow.leaderboard.board import Board, Entry, boards, estimate, grouped
 from hedgerow.leaderboard.document import Block, Grid, Heading, Notes
 from hedgerow.leaderboard.figures import count, decimal, p_value, signed
 from hedgerow.leaderboard.notes import warnings
-from hedgerow.leaderboard.report import rank
-from hedgerow.results.store import OUT
+from hedgerow.results.store import OUT, load_all
 
 
 class Pairing(Frozen):
@@ -97,19 +96,20 @@ def compare(
     task: str | None = None,
 ) -> list[Comparison]:
     """Compare two models on each stored board that has both. Nothing is trained."""
-    boards = [
+    stored = [result for result in load_all([Path(out).expanduser()]) if not result.unproven]
+    found = [
         board
-        for board in rank(out).boards
+        for board in boards(stored)
         if board.study.plan.holdout is None
         and dataset in (None, board.study.dataset, board.data.plugin.label)
         and task in (None, board.study.task)
     ]
-    if not boards:
+    if not found:
         raise InputError(f"No board in {out} has that dataset and task.")
-    pairs = [(board, _find(board, a), _find(board, b)) for board in boards]
+    pairs = [(board, _find(board, a), _find(board, b)) for board in found]
     for side, name in enumerate((a, b), 1):
         if not any(pair[side] for pair in pairs):
-            labels = {entry.label for board in boards for entry in board.entries}
+            labels = {entry.label for board in found for entry in board.entries}
             raise InputError(f"{out} has no scores for {name!r}. {suggestion(name, labels)}")
     comparisons = [_compared(board, one, other) for board, one, other in pairs if one and other]
     if not comparisons:

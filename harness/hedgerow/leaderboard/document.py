@@ -4,13 +4,16 @@ import re
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from tabulate import tabulate
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _WIDTH = 100
 # An underscore inside a word is already plain, and is common enough to be worth leaving alone.
-_MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-](?![\d.])|(?<=^\d)[.)] ")
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-](?![\d.])|#$")
 _NUMBER = re.compile(r"[-+<]?[\d.,]+( ?(%|µs|ms|s|B|kB|MB))?( ± .*| \(.*\)| to .*)?\*?|n/a|")
 
 
@@ -18,6 +21,8 @@ _NUMBER = re.compile(r"[-+<]?[\d.,]+( ?(%|µs|ms|s|B|kB|MB))?( ± .*| \(.*\)| to
 class Heading:
     text: str
     level: int = 2
+    study: str = ""
+    """Names the board that it opens, so that HTML can link the board's models to their pages."""
 
 
 @dataclass(frozen=True)
@@ -37,19 +42,29 @@ class Picture:
     file: str
 
 
-Block: TypeAlias = Heading | Grid | Notes | Picture | str
+@dataclass(frozen=True)
+class Plot:
+    """Drawn only if its page is written, since importing matplotlib takes a while."""
+
+    caption: str
+    file: str
+    inches: tuple[float, float]
+    draw: Callable[["Figure"], None]
+
+
+Block: TypeAlias = Heading | Grid | Notes | Picture | Plot | str
 
 
 def terminal(blocks: Iterable[Block]) -> str:
     def show(block: Block) -> str:
         match block:
             case Heading(text, level):
-                return _plain(text) + ("\n" + "=" * min(len(text), _WIDTH) if level <= 2 else ":")
+                return plain(text) + ("\n" + "=" * min(len(text), _WIDTH) if level <= 2 else ":")
             case Grid():
-                return _table(block, _plain, "simple")
+                return _table(block, plain, "simple")
             case Notes(items):
                 return "\n".join(_wrapped(f"- {item}", "  ") for item in items)
-            case Picture():
+            case Picture() | Plot():
                 return ""
             case str():
                 return _wrapped(block)
@@ -66,7 +81,7 @@ def markdown(blocks: Iterable[Block]) -> str:
                 return _table(block, _escaped, "pipe")
             case Notes(items):
                 return "\n".join(f"- {_escaped(item)}" for item in items)
-            case Picture(caption, file):
+            case Picture(caption, file) | Plot(caption, file):
                 return f"![{_escaped(caption)}]({file})"
             case str():
                 return _escaped(block)
@@ -74,14 +89,18 @@ def markdown(blocks: Iterable[Block]) -> str:
     return "\n\n".join(filter(None, map(show, blocks))) + "\n"
 
 
+def numeric(grid: Grid) -> list[bool]:
+    """For each column, whether it holds numbers."""
+    return [all(map(_NUMBER.fullmatch, cells)) for cells in zip(*grid.rows, strict=True)]
+
+
 def _table(grid: Grid, text: Callable[[str], str], style: str) -> str:
     if not grid.rows:
         return ""
-    columns = list(zip(*grid.rows, strict=True))
     header = [text(name) for name in grid.header]
     if style == "simple":
         # A long name over a narrow column takes two lines, to keep the table on the screen.
-        widths = (max(len(cell) for cell in cells) for cells in columns)
+        widths = (max(len(cell) for cell in cells) for cells in zip(*grid.rows, strict=True))
         header = [
             textwrap.fill(name, max(width, len(name) * 2 // 3, 1), break_long_words=False)
             for name, width in zip(header, widths, strict=True)
@@ -91,18 +110,18 @@ def _table(grid: Grid, text: Callable[[str], str], style: str) -> str:
         header,
         tablefmt=style,
         disable_numparse=True,
-        colalign=["right" if all(map(_NUMBER.fullmatch, cells)) else "left" for cells in columns],
+        colalign=["right" if number else "left" for number in numeric(grid)],
     )
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """One line, with no control character that a terminal would obey."""
-    return "".join(c if c.isprintable() else " " for c in text)
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
 
 
 def _wrapped(text: str, indent: str = "") -> str:
     return textwrap.fill(
-        _plain(text),
+        plain(text),
         _WIDTH,
         subsequent_indent=indent,
         break_on_hyphens=False,
@@ -111,4 +130,5 @@ def _wrapped(text: str, indent: str = "") -> str:
 
 
 def _escaped(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", _plain(text))
+    escaped = _MARKUP.sub(r"\\\g<0>", plain(text))
+    return re.sub(r"^(\d+)([.)] )", r"\1\\\2", escaped)  # It would start a numbered list.

@@ -1,19 +1,20 @@
 """An explanation of one detector, as tables and plots."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from hedgerow.contracts import Frozen
-from hedgerow.data.cache import write_text
 from hedgerow.data.split import targets
 from hedgerow.evaluation.metrics import alarm_counts
 from hedgerow.leaderboard import document
-from hedgerow.leaderboard.document import Block, Grid, Heading, Picture
+from hedgerow.leaderboard.document import Block, Grid, Heading, Plot
 from hedgerow.leaderboard.figures import decimal, p_value, several
-from hedgerow.leaderboard.plots import figure
+from hedgerow.leaderboard.plots import write_page
 from hedgerow.results.record import Result
 
 Weights: TypeAlias = dict[str, float]
@@ -51,16 +52,27 @@ class Explanation(Frozen):
     confusions: tuple[Confusion, ...]
     folder: Path
 
+    @property
+    def title(self) -> str:
+        return f"{self.model} on {self.study}"
+
     def __str__(self) -> str:
         return document.terminal([*self._blocks(), f"The plots are in {self.folder}"])
 
     def write(self, result: Result) -> None:
-        """Save the plots, and a Markdown page that shows them with the tables."""
-        pictures = [self._bars(), *self._heat_map(), *self._precision_recall(result)]
-        write_text(self.folder / "README.md", document.markdown([*self._blocks(), *pictures]))
+        """Save a Markdown page with the tables and plots."""
+        height = 1.3 + 0.24 * len(_top(self.importance))
+        plots = [Plot(self.title, "importance.png", (7.5, height), self._bars)]
+        if self.by_class:
+            height = 2.5 + 0.28 * len(self.by_class)
+            plots.append(Plot(self.title, "by-class.png", (8, height), self._heat_map))
+        if result.study.task == "binary" and result.validation and result.validation.pr_auc:
+            curve = partial(_precision_recall, result)
+            plots.append(Plot(self.title, "precision-recall.png", (5.5, 4), curve))
+        write_page(self.folder, [*self._blocks(), *plots])
 
     def _blocks(self) -> Iterator[Block]:
-        yield Heading(f"{self.model} on {self.study}")
+        yield Heading(self.title)
         yield f"From {several(self.rows, 'test row')}."
         if self.largest_gap is not None:
             yield f"Each row's parts add up to its change in score within {self.largest_gap:.4f}."
@@ -90,52 +102,34 @@ class Explanation(Frozen):
                 [[s.feature, decimal(s.effect, 3), p_value(s.p)] for s in pair.separators],
             )
 
-    def _bars(self) -> Picture:
-        top = _top(self.importance)[::-1]
-        picture = Picture("The most important features", "importance.png")
-        with figure(self.folder / picture.file, 7.5, 1.3 + 0.24 * len(top)) as drawn:
-            axes = drawn.subplots()
-            axes.barh(top, [self.importance[feature] for feature in top])
-            axes.set(xlabel=_MEASURES[self.method])
-            drawn.suptitle(f"{self.model} on {self.study}", wrap=True)
-        return picture
+    def _bars(self, figure: Figure) -> None:
+        top, axes = _top(self.importance)[::-1], figure.subplots()
+        axes.barh(top, [self.importance[feature] for feature in top])
+        axes.set(xlabel=_MEASURES[self.method])
 
-    def _heat_map(self) -> Iterator[Picture]:
-        if not self.by_class:
-            return
-        top = _top(self.importance)
-        picture = Picture("Importance by class", "by-class.png")
-        with figure(self.folder / picture.file, 8, 2.5 + 0.28 * len(self.by_class)) as drawn:
-            axes = drawn.subplots()
-            cells = [[weights[feature] for feature in top] for weights in self.by_class.values()]
-            drawn.colorbar(axes.imshow(cells, aspect="auto", cmap="Blues", vmin=0))
-            axes.set_xticks(range(len(top)), top, rotation=45, ha="right", rotation_mode="anchor")
-            axes.set_yticks(range(len(self.by_class)), list(self.by_class))
-            axes.set(title=_MEASURES[self.method])
-            drawn.suptitle(f"{self.model} on {self.study}", wrap=True)
-        yield picture
+    def _heat_map(self, figure: Figure) -> None:
+        top, axes = _top(self.importance), figure.subplots()
+        cells = [[weights[feature] for feature in top] for weights in self.by_class.values()]
+        figure.colorbar(axes.imshow(cells, aspect="auto", cmap="Blues", vmin=0))
+        axes.set_xticks(range(len(top)), top, rotation=45, ha="right", rotation_mode="anchor")
+        axes.set_yticks(range(len(self.by_class)), list(self.by_class))
+        axes.set(title=_MEASURES[self.method])
 
-    def _precision_recall(self, result: Result) -> Iterator[Picture]:
-        """On validation rows, since that is where a threshold may be chosen."""
-        stored = result.predictions["validation"]
-        attack = targets(result.split)[stored.originals.array()] == 1
-        if result.study.task != "binary" or not attack.any():
-            return
-        true, false = alarm_counts(attack, stored.attack_scores.array())
-        alarm = stored.decisions.array() == 1
-        picture = Picture("Precision against recall", "precision-recall.png")
-        with figure(self.folder / picture.file, 5.5, 4) as drawn:
-            axes = drawn.subplots()
-            precision = true / (true + false)
-            axes.step(
-                np.append(0, true / true[-1]), np.append(precision[0], precision), where="pre"
-            )
-            if alarm.any():
-                axes.plot(alarm[attack].mean(), attack[alarm].mean(), "o", label="Its decisions")
-                axes.legend(loc="lower left")
-            axes.set(xlabel="Recall on validation rows", ylabel="Precision", ylim=(0, 1.03))
-            drawn.suptitle(f"{self.model} on {self.study}", wrap=True)
-        yield picture
+
+def _precision_recall(result: Result, figure: Figure) -> None:
+    """On validation rows, since that is where a threshold may be chosen."""
+    stored, axes = result.predictions["validation"], figure.subplots()
+    attack, alarm = (
+        targets(result.split)[stored.originals.array()] == 1,
+        stored.decisions.array() == 1,
+    )
+    true, false = alarm_counts(attack, stored.attack_scores.array())
+    precision = true / (true + false)
+    axes.step(np.append(0, true / true[-1]), np.append(precision[0], precision), where="pre")
+    if alarm.any():
+        axes.plot(alarm[attack].mean(), attack[alarm].mean(), "o", label="Its decisions")
+        axes.legend(loc="lower left")
+    axes.set(xlabel="Recall on validation rows", ylabel="Precision", ylim=(0, 1.03))
 
 
 def _top(weights: Weights) -> list[str]:

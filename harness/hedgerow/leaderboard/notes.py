@@ -48,6 +48,9 @@ def warnings(board: Board) -> Iterator[str]:
         )
     if board.study.plan.protocol.name == "random":
         yield "The random protocol is for comparing with published figures. Rank by strict."
+    most = max((len(entry.seeds) for entry in board.entries), default=0)
+    if fewer := [f"{e.label} ({len(e.seeds)})" for e in board.entries if len(e.seeds) < most]:
+        yield f"Ranked on fewer than the others' {most} seeds: {', '.join(fewer)}."
     if board.nothing_beats_baseline:
         yield (
             "Nothing beats the majority class: no model is clearly ahead of it by "
@@ -55,21 +58,30 @@ def warnings(board: Board) -> Iterator[str]:
         )
 
 
-def footnotes(board: Board) -> Iterator[str]:
-    sizes = class_sizes(board)
-    for each in sizes:
+def omissions(board: Board) -> Iterator[str]:
+    for each in class_sizes(board):
         if each.target is None:
             small = f"it has under {MIN_CLASS_ROWS} rows"
             why = small if each.kept < MIN_CLASS_ROWS else "it is missing from train or test"
             yield f"The class {each.name} is omitted: {why}."
         elif not each.test:
             yield f"The class {each.name} has no test rows, so no score here speaks of it."
-    if any(each.target is not None and each.test < FEW_TEST_ROWS for each in sizes):
+
+
+def footnotes(board: Board) -> Iterator[str]:
+    yield from omissions(board)
+    if any(c.target is not None and c.test < FEW_TEST_ROWS for c in class_sizes(board)):
         yield f"A class marked * has under {FEW_TEST_ROWS} test rows, so its scores are rough."
-    if len({len(entry.seeds) for entry in board.entries}) > 1:
-        yield "The models do not all have the same number of seeds."
     if any(len(entry.seeds) == 1 for entry in board.entries):
         yield "With one seed, intervals and ties allow for the test rows only, not for training."
+    for entry in board.entries:
+        if sent := entry.first.submission:
+            yield (
+                f"{entry.label} was sent by {sent.author} ({sent.licence}, {sent.source} at "
+                f"{sent.commit[:12]}). Its figures are those of the maintainer's reproduction."
+            )
+    for result in board.disagreements:
+        yield f"Runs of {result.plugin.label}, seed {result.seed}, disagree. The newest is shown."
     yield from unranked(board)
 
 

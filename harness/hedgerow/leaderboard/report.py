@@ -1,4 +1,4 @@
-"""Results with their boards, as text, Markdown or a table."""
+"""Results with their boards, in every format."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,11 +7,13 @@ from pathlib import Path
 
 import polars as pl
 
-from hedgerow.leaderboard import across, document, notes, tables
+from hedgerow.data.cache import write_text
+from hedgerow.leaderboard import across, document, exports, notes, tables
 from hedgerow.leaderboard.board import Board, boards
-from hedgerow.leaderboard.document import Block, Heading, Notes
-from hedgerow.results import store
+from hedgerow.leaderboard.charts import board_plots
+from hedgerow.leaderboard.document import Block, Heading, Notes, Plot
 from hedgerow.results.record import Result
+from hedgerow.results.store import study_name
 
 _KEY = (
     "MCC is the mean ± standard deviation over seeds, and its interval allows for test rows and "
@@ -25,6 +27,10 @@ _KEY = (
 @dataclass(frozen=True, repr=False)
 class Report:
     results: tuple[Result, ...]
+    title: str = "Leaderboard"
+    preface: tuple[Block, ...] = ()
+    """What goes before the boards."""
+    appendix: tuple[Block, ...] = ()
 
     @cached_property
     def boards(self) -> list[Board]:
@@ -39,7 +45,35 @@ class Report:
         return pl.json_normalize([r.summary() for r in self.results], infer_schema_length=None)
 
     def markdown(self) -> str:
-        return document.markdown([Heading("Leaderboard", 1), *self._blocks])
+        """Without plots, which are files of their own: see `write`."""
+        text = (block for block in self._blocks if not isinstance(block, Plot))
+        return document.markdown([Heading(self.title, 1), *text])
+
+    def html(self) -> str:
+        from hedgerow.leaderboard.html import html
+
+        return html(self.title, self._blocks, self.boards)
+
+    def json(self) -> str:
+        return exports.as_json(self.boards)
+
+    def csv(self) -> str:
+        return exports.as_csv(self.boards)
+
+    def latex(self) -> str:
+        return exports.as_latex(self.boards)
+
+    def write(self, folder: str | Path) -> None:
+        """Markdown with plots, HTML, JSON, CSV, LaTeX and BibTeX."""
+        from hedgerow.leaderboard.plots import write_page
+
+        folder = Path(folder).expanduser()
+        write_page(folder, [Heading(self.title, 1), *self._blocks])
+        write_text(folder / "report.html", self.html())
+        write_text(folder / "boards.json", self.json())
+        write_text(folder / "boards.csv", self.csv())
+        write_text(folder / "boards.tex", self.latex())
+        write_text(folder / "references.bib", exports.as_bibtex(self.boards))
 
     def __repr__(self) -> str:
         return document.terminal(self._blocks)
@@ -50,24 +84,23 @@ class Report:
     def _blocks(self) -> list[Block]:
         whole = [board for board in self.boards if board.study.plan.holdout is None]
         return [
+            *self.preface,
+            *across.overall(whole),
             *(block for board in whole for block in _page(board)),
             *across.agreement(whole),
             *across.unseen([board for board in self.boards if board.study.plan.holdout]),
-            _KEY,
+            *[_KEY] * bool(whole),
+            *self.appendix,
         ]
 
 
-def rank(*folders: str | Path) -> Report:
-    """The boards of all results stored under the folders."""
-    return Report(tuple(store.load_all(Path(each).expanduser() for each in folders or [store.OUT])))
-
-
 def _page(board: Board) -> Iterator[Block]:
-    yield Heading(board.title)
+    yield Heading(board.title, study=study_name(board.study))
     yield notes.introduction(board)
     yield Notes(list(notes.warnings(board)))
     if board.entries:
         yield from tables.ranking(board)
+        yield from board_plots(board)
         yield from tables.detection(board)
         yield from tables.costs(board)
         yield from tables.own_figures(board)

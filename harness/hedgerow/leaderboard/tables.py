@@ -1,10 +1,10 @@
 """The tables of one board."""
 
 from collections.abc import Iterator
-from string import ascii_lowercase
 
 from hedgerow.evaluation.metrics import FALSE_ALARM_TARGETS, mean
 from hedgerow.leaderboard.board import Board, Entry, grouped
+from hedgerow.leaderboard.charts import MOST_MODELS
 from hedgerow.leaderboard.document import Block, Grid, Heading
 from hedgerow.leaderboard.figures import MISSING, count, decimal, percent, signed, size
 from hedgerow.leaderboard.notes import FEW_TEST_ROWS, class_sizes
@@ -24,7 +24,7 @@ def ranking(board: Board) -> Iterator[Block]:
                 entry.label,
                 decimal(entry.mcc) + spread,
                 " to ".join(decimal(end, 3) for end in estimate.interval()),
-                "".join(ascii_lowercase[g % 26] + "'" * (g // 26) for g in ties),
+                ties,
                 *(decimal(entry.test(metric)) for metric in ("accuracy", "kappa", "recall")),
                 f"{entry.recalls[worst]:.2f} {worst}",
                 percent(entry.test("weighted_detection_rate")),
@@ -34,7 +34,7 @@ def ranking(board: Board) -> Iterator[Block]:
     if board.grids:
         header.append("Settings tried")
         for row, entry in zip(rows, board.entries, strict=True):
-            row.append(str(entry.first.grid.size if entry.first.grid else 1))
+            row.append(str(entry.tried))
     yield Grid(header, rows)
 
 
@@ -99,7 +99,7 @@ def own_figures(board: Board) -> Iterator[Block]:
 def classes(board: Board) -> Iterator[Block]:
     """Class sizes, beside each model's F1 or, in the binary task, its share of right answers."""
     binary = board.study.task == "binary"
-    entries = [entry for entry in board.entries if not entry.first.baseline]
+    entries = [entry for entry in board.entries[:MOST_MODELS] if not entry.first.baseline]
     scores = [entry.recalls if binary else _f1(entry) for entry in entries]
     short = sum(len(entry.label) for entry in entries) <= 90
     names = [e.label if short else f"#{board.entries.index(e) + 1}" for e in entries]

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from hedgerow.contracts import Frozen
 
+_MAX_BYTES = 400_000_000
+
 
 class Packed(Frozen):
     """A one-dimensional array as text: little-endian bytes, zlib, base64."""
@@ -22,7 +24,9 @@ class Packed(Frozen):
         return cls(dtype=dtype, data=base64.b64encode(squeezed).decode())
 
     def array(self) -> NDArray[Any]:
-        return np.frombuffer(zlib.decompress(base64.b64decode(self.data)), self.dtype)
+        # A stranger's few kilobytes must not unpack to fill the memory.
+        raw = zlib.decompressobj().decompress(base64.b64decode(self.data), _MAX_BYTES)
+        return np.frombuffer(raw, self.dtype)
 
 
 class Predictions(Frozen):

@@ -20,6 +20,7 @@ from hedgerow.results.measures import (
 )
 from hedgerow.results.predictions import Predictions
 from hedgerow.results.study import Data, Setting, Study
+from hedgerow.results.submission import Submission
 
 
 class Grid(Frozen):
@@ -52,6 +53,10 @@ class Result(Frozen):
     plugin: Setting
     baseline: bool = False
     grid: Grid | None = None
+    submission: Submission | None = None
+    """Who sent the row that this result reproduces."""
+    unproven: bool = Field(False, exclude=True)
+    """Set on reading, for a result that lies in a submission."""
     study: Study
     data: Data
     split: SplitFacts

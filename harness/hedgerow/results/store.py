@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import groupby
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -10,6 +11,7 @@ from hedgerow.contracts import InputError
 from hedgerow.data.cache import digest, write_text
 from hedgerow.results.record import Result
 from hedgerow.results.study import Study
+from hedgerow.results.submission import submission_of
 
 OUT = Path("results")
 SUFFIX = ".result.json"
@@ -52,5 +54,9 @@ def load_all(folders: Iterable[Path]) -> list[Result]:
         paths = sorted(folder.rglob(f"*{SUFFIX}"))
         if not paths:
             raise InputError(f"There are no results in {folder}. `hedgerow run` writes them.")
-        results += map(load, paths)
+        for parent, files in groupby(paths, key=lambda path: path.parent):
+            found = (
+                {"submission": sent, "unproven": True} if (sent := submission_of(parent)) else {}
+            )
+            results += (load(path).model_copy(update=found) for path in files)
     return results

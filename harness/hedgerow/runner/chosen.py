@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Generic
+from typing import Generic, cast
 from uuid import uuid4
 
 from pydantic import ValidationError
@@ -29,12 +29,21 @@ class Chosen(Generic[P]):
     @cached_property
     def plugin(self) -> P:
         name = self.choice.name
+        if self.choice.given is not None:
+            return cast("P", self.choice.given)
         return build(self.kind.load(name), name, self.choice.options, self.choice.folder)
 
     @cached_property
     def setting(self) -> Setting:
         """The options with their defaults filled in, remembered for as long as the code stands."""
         name = self.choice.name
+        if self.choice.given is not None:
+            # Code in a notebook cannot be hashed, so its results are never taken for done.
+            label, options = str(self.choice.options["label"]), self.plugin.model_dump(mode="json")
+            unknown = {"distribution": "", "version": "", "source": uuid4().hex[:20]}
+            return Setting.model_validate(
+                unknown | {"name": name, "label": label, "options": options}
+            )
         code = [each.model_dump() for each in (self.kind.code(name), registry.harness())]
         memo = cache_folder("settings") / digest(self.kind.group, code, self.choice.options)
         with suppress(FileNotFoundError, ValidationError):

@@ -35,6 +35,11 @@ def prepare(choice: DatasetChoice, suite: Suite) -> tuple[Sample, Data]:
     train, *test = opened
     table = transfer(train.table, test[0].table) if test else train.table
     sample = suite.protocol.sample(table, suite.max_rows)
+    if not sample.fingerprint.startswith(choice.fingerprint or ""):
+        raise InputError(
+            f"The suite pins {choice.name} to the fingerprint {choice.fingerprint}, and these rows "
+            f"have {sample.fingerprint}. Use the same files, or change the suite."
+        )
     if sample.unlabelled:
         say(f"{choice.name}: dropped {sample.unlabelled:,} rows that have no label.")
     return sample, Data(

@@ -101,7 +101,6 @@ class Job:
 
 def plan_jobs(suite: Suite) -> dict[Job, Cut]:
     """Each job, with the cut that gives its rows."""
-    registry.refresh()
     entrants = _entrants(suite)
     attacks = tuple({a.key: a for a in (Chosen(ATTACKS, each) for each in suite.attacks)}.values())
     if suite.unseen and "binary" not in suite.tasks:

@@ -7,11 +7,13 @@ from math import prod
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypedDict, Unpack
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import Field, InstanceOf, JsonValue, field_validator, model_validator
 
-from hedgerow.contracts import Frozen, InputError, Task, suggestion
+from hedgerow import registry
+from hedgerow.contracts import Frozen, InputError, Plugin, Task, suggestion
 from hedgerow.contracts.options import build, parse
 from hedgerow.data.protocol import Protocol
+from hedgerow.training.adapters import as_model
 
 BUILT_IN = Path(__file__).with_name("suites")
 DEFAULT = "quick"
@@ -29,6 +31,8 @@ class Choice(Frozen):
     options: dict[str, JsonValue] = Field(default_factory=dict)
     folder: Path = Path()
     """Where its relative paths start."""
+    given: InstanceOf[Plugin] | None = Field(None, exclude=True)
+    """The plugin itself, where it was handed over in Python and has no entry point."""
 
     @model_validator(mode="before")
     @classmethod
@@ -43,6 +47,8 @@ class Choice(Frozen):
 
 class DatasetChoice(Choice):
     data: Path | None = None
+    fingerprint: str | None = Field(None, min_length=12)
+    """Pins the rows, so that results can be checked against the suite without the data."""
 
 
 class ModelChoice(Choice):
@@ -63,7 +69,7 @@ class ModelChoice(Choice):
         """For each row of the board, the settings that compete for it."""
         for swept in _combinations(self.sweep):
             yield [
-                Choice(name=self.name, options=self.options | swept | tried, folder=self.folder)
+                self.model_copy(update={"options": self.options | swept | tried})
                 for tried in _combinations(self.grid)
             ]
 
@@ -85,6 +91,8 @@ class Suite(Frozen):
     unseen: bool = False
     """Also train without each attack class in turn."""
     test_dataset: DatasetChoice | None = None
+    tuning_budget: int = Field(1, ge=1)
+    """How many settings of one model may be sent to its boards, if the suite lists fewer."""
 
     @field_validator("seeds", "split_seeds", mode="before")
     @classmethod
@@ -108,7 +116,8 @@ class Overrides(TypedDict, total=False):
     dataset: str | None
     data: str | Path | None
     task: str | None
-    models: str | Sequence[str] | None
+    models: object
+    """Names or, from Python, also models, estimators and Flax modules: one, or a list."""
     attacks: str | Sequence[str] | None
     protocol: str | None
     seeds: int | Sequence[int] | None
@@ -117,6 +126,7 @@ class Overrides(TypedDict, total=False):
 
 def load_suite(suite: str | Path | None = None, **overrides: Unpack[Overrides]) -> Suite:
     """A file or a built-in suite, with the overrides applied."""
+    registry.refresh()
     for key in overrides.keys() - Overrides.__annotations__.keys():
         raise InputError(
             f"There is no option {key!r}. {suggestion(key, Overrides.__annotations__)}"
@@ -124,8 +134,10 @@ def load_suite(suite: str | Path | None = None, **overrides: Unpack[Overrides]) 
     given: dict[str, Any] = {key: value for key, value in overrides.items() if value is not None}
     for key in given.keys() & {"dataset", "task"}:
         given[f"{key}s"] = given.pop(key)
-    data = given.pop("data", None)
-    fields = _read(_find(DEFAULT)) | (_read(_find(suite)) if suite else {}) | _listed(given)
+    data, given = given.pop("data", None), _listed(given)
+    if "models" in given:
+        given["models"] = [m if isinstance(m, str | dict) else _handed(m) for m in given["models"]]
+    fields = _read(_find(DEFAULT)) | (_read(_find(suite)) if suite else {}) | given
     loaded = build(Suite, "The suite", fields)
     if data is None:
         return loaded
@@ -133,6 +145,11 @@ def load_suite(suite: str | Path | None = None, **overrides: Unpack[Overrides]) 
         raise InputError("The suite has several datasets. Say with --dataset which --data is for.")
     dataset = loaded.datasets[0].model_copy(update={"data": Path(data).expanduser().absolute()})
     return loaded.model_copy(update={"datasets": (dataset,)})
+
+
+def _handed(model: object) -> dict[str, object]:
+    name, plugin = as_model(model)
+    return {"name": name.partition("(")[0], "options": {"label": name}, "given": plugin}
 
 
 def _find(suite: str | Path) -> Path:
@@ -151,7 +168,7 @@ def _read(path: Path) -> dict[str, Any]:
 
     def placed(choice: Any) -> Any:
         table = {"name": choice} if isinstance(choice, str) else choice
-        return table | {"folder": path.parent} if isinstance(table, dict) else table
+        return {"folder": path.parent} | table if isinstance(table, dict) else table
 
     for key in fields.keys() & {"datasets", "models", "attacks"}:
         fields[key] = [placed(choice) for choice in fields[key]]

@@ -49,7 +49,8 @@ class Cluster:
     def __init__(self, address: str, limits: Limits, jobs: Iterable[Job]) -> None:
         chosen: set[tuple[registry.Kind[Any], str]] = set()
         for job in jobs:
-            chosen.add((registry.MODELS, job.entrant.model.choice.name))
+            if job.entrant.model.choice.given is None:
+                chosen.add((registry.MODELS, job.entrant.model.choice.name))
             chosen |= {(registry.ATTACKS, attack.choice.name) for attack in job.attacks}
         plugins = tuple((kind, kind.code(name)) for kind, name in chosen)
         self._visit = Visit(uuid4().hex, limits, registry.harness(), plugins)

@@ -187,8 +187,8 @@ def _follow(parent: int) -> None:
 def _private_memory(process: psutil.Process) -> int:
     """With its children's, and without the mapped rows that all workers share."""
     total = 0
-    for each in (process, *process.children(recursive=True)):
-        with suppress(psutil.NoSuchProcess):
+    with suppress(psutil.NoSuchProcess):
+        for each in (process, *process.children(recursive=True)):
             used = each.memory_info()
             total += used.rss - getattr(used, "shared", 0)
     return total

@@ -1,0 +1,156 @@
+"""Cutting, checking and correcting releases of the boards."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from hedgerow.contracts import InputError, JobFailed, suggestion
+from hedgerow.data.cache import write_text
+from hedgerow.data.protocol import VERSION
+from hedgerow.evaluation.consistency import inconsistency
+from hedgerow.leaderboard.board import boards, grouped, study_title
+from hedgerow.leaderboard.document import Heading
+from hedgerow.leaderboard.releases import Erratum, Shelf, anonymous, changes
+from hedgerow.progress import say
+from hedgerow.results import store
+from hedgerow.results.record import Result
+from hedgerow.runner.again import as_toml, suite_of
+from hedgerow.runner.conform import Terms
+from hedgerow.runner.rank import merged
+from hedgerow.runner.suite import load_suite
+
+RELEASES = Path("leaderboards")
+
+
+def publish(
+    *folders: str | Path,
+    suite: str | Path | None = None,
+    out: str | Path = RELEASES,
+    drop_stale: bool = False,
+) -> Path:
+    """Cut the next release: the last one's rows, with those under the folders added or put over."""
+    paths = [Path(each).expanduser() for each in folders or [store.OUT]]
+    shelf, terms = Shelf(Path(out).expanduser()), Terms(load_suite(suite)) if suite else None
+    last = next(reversed(shelf.releases()), None)
+    withdrawn = {key for erratum in shelf.errata() for key in erratum.results}
+    given = [
+        anonymous(result).model_copy(update={"unproven": result.unproven})
+        for result in store.load_all(paths)
+        if result.key not in withdrawn
+    ]
+    for result in given:
+        if fault := inconsistency(result):
+            raise JobFailed(f"{result.plugin.label}, seed {result.seed}, is inconsistent: {fault}.")
+
+    old = [result for result in (last.results if last else []) if result.key not in withdrawn]
+    stale = _stale([*old, *given], terms)
+    renewed = {_row(r) for r in given if r.study not in stale and not r.unproven}
+    lost = [r for r in [*old, *given] if r.study in stale and _row(r) not in renewed]
+    if lost and not drop_stale:
+        raise JobFailed(_ask_to_run_again(lost, terms, paths[0]))
+    given, old = ([r for r in each if r.study not in stale] for each in (given, old))
+
+    report = merged([*given, *(result for result in old if _row(result) not in renewed)], terms)
+    # Of the runs of one job, only the one that the board shows is published.
+    report = replace(report, results=tuple(r for board in report.boards for r in board.results))
+    if not report.results:
+        raise InputError("There is nothing to publish: no result is current and reproduced.")
+    if last and sorted(map(_text, report.results)) == sorted(map(_text, last.results)):
+        say(f"Nothing has changed since release {last.number}.")
+        return last.folder
+    number = last.number + 1 if last else 1
+    news = (
+        (Heading(f"Since release {last.number}"), changes(last.boards, report.boards))
+        if last
+        else ()
+    )
+    report = replace(report, title=f"Release {number}", preface=(*report.preface, *news))
+    return shelf.cut(number, report, {}).folder
+
+
+def check_releases(out: str | Path = RELEASES) -> list[str]:
+    """Every way in which a release was altered, or disagrees with its own results."""
+    releases = Shelf(Path(out).expanduser()).releases()
+    if not releases:
+        raise InputError(f"There is no release in {out}.")
+    return [f"Release {each.number}: {fault}." for each in releases for fault in each.faults()]
+
+
+def withdraw(
+    model: str,
+    reason: str,
+    *,
+    dataset: str | None = None,
+    task: str | None = None,
+    out: str | Path = RELEASES,
+) -> list[Erratum]:
+    """Withdraw a model's rows of the last release. The index says so, and the release stays."""
+    shelf = Shelf(Path(out).expanduser())
+    if not reason.strip():
+        raise InputError("An erratum needs a reason.")
+    if not shelf.releases():
+        raise InputError(f"There is no release in {out}.")
+    last = shelf.releases()[-1]
+    errata = [
+        Erratum(
+            release=last.number,
+            board=board.title,
+            model=entry.label,
+            reason=reason,
+            results=[r.key for r in board.results if _row(r) == _row(entry.first)],
+        )
+        for board in last.boards
+        if dataset in (None, board.study.dataset, board.data.plugin.label)
+        and task in (None, board.study.task)
+        for entry in board.entries
+        if entry.label == model
+    ]
+    if not errata:
+        labels = {entry.label for board in last.boards for entry in board.entries}
+        raise InputError(f"Release {last.number} has no such row. {suggestion(model, labels)}")
+    shelf.withdraw(errata)
+    return errata
+
+
+def _stale(results: Sequence[Result], terms: Terms | None) -> set[object]:
+    """The studies that today's protocol and readers would no longer give."""
+    stale: set[object] = {r.study for r in results if r.study.protocol_version != VERSION}
+    for together in grouped(results, _dataset):
+        newest = max(together, key=lambda result: (not result.unproven, result.created))
+        for result in together:
+            if terms and any(each.name == result.study.dataset for each in terms.suite.datasets):
+                current = terms.dataset_of(result) is not None
+            else:
+                current = result.study.fingerprint == newest.study.fingerprint
+            if not current:
+                stale.add(result.study)
+    return stale
+
+
+def _ask_to_run_again(lost: Sequence[Result], terms: Terms | None, folder: Path) -> str:
+    files = []
+    for together in grouped(lost, lambda result: _row(result)[0]):
+        first = together[0]
+        labels = sorted({result.plugin.label for result in together})
+        say(f"Stale on {study_title(first.study, first.data)}: {', '.join(labels)}.")
+        files.append(folder / f"rerun-{store.study_name(first.study)}.toml")
+        write_text(files[-1], as_toml(suite_of(together, terms.suite if terms else load_suite())))
+    return (
+        f"A reader or the protocol has changed since {len(boards(lost))} of the boards were made. "
+        f"Run {' and '.join(map(str, files))}, and publish again; or give --drop-stale."
+    )
+
+
+def _dataset(result: Result) -> tuple[str, str | None]:
+    test = result.data.test_plugin
+    return result.data.plugin.label, test.label if test else None
+
+
+def _row(result: Result) -> tuple[str, str]:
+    """A row of a board, whatever the code and the fingerprint behind it."""
+    name = f"{result.model} {result.grid.key}" if result.grid else result.plugin.label
+    return study_title(result.study, result.data), name
+
+
+def _text(result: Result) -> str:
+    return result.model_dump_json()

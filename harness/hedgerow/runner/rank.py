@@ -1,0 +1,49 @@
+"""Merging stored results into boards."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from hedgerow.leaderboard.board import grouped, study_title
+from hedgerow.leaderboard.document import Notes
+from hedgerow.leaderboard.report import Report
+from hedgerow.results import store
+from hedgerow.results.record import Result
+from hedgerow.runner.conform import Terms
+from hedgerow.runner.suite import load_suite
+
+
+def rank(*folders: str | Path, suite: str | Path | None = None) -> Report:
+    """The boards of all results under the folders. With a suite, any that depart are refused."""
+    paths = [Path(each).expanduser() for each in folders or [store.OUT]]
+    return merged(store.load_all(paths), Terms(load_suite(suite)) if suite else None)
+
+
+def merged(results: Sequence[Result], terms: Terms | None) -> Report:
+    """In an order that depends on the results alone. Rows from outside wait to be reproduced."""
+    results = sorted(results, key=_order)
+    proven = [result for result in results if not result.unproven]
+    remarks = list(_waiting(results))
+    if terms:
+        # A stranger's row is to differ from nobody's, but its reproduction may differ from it.
+        for sent in grouped(results, lambda result: result.unproven and result.submission):
+            terms.enforce(sent)
+        remarks += terms.missing(results)
+    return Report(tuple(proven), preface=(Notes(remarks),))
+
+
+def _waiting(results: Sequence[Result]) -> Iterator[str]:
+    rows = grouped(
+        (result for result in results if result.submission and not result.baseline),
+        lambda result: (result.study, result.plugin.label, result.submission),
+    )
+    for first, *rest in rows:
+        if first.submission and all(result.unproven for result in (first, *rest)):
+            yield (
+                f"Not ranked until the maintainer reproduces it: {first.plugin.label} on "
+                f"{study_title(first.study, first.data)}, sent by {first.submission.author}."
+            )
+
+
+def _order(result: Result) -> tuple[object, ...]:
+    board = study_title(result.study, result.data), result.study.fingerprint
+    return *board, result.plugin.label, result.seed, result.fold, result.key, result.created

@@ -1,0 +1,248 @@
+import getpass
+import json
+import shutil
+import socket
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hedgerow
+from hedgerow.contracts import Prediction
+from hedgerow.data.cache import file_digest
+from hedgerow.evaluation.metrics import measure
+from hedgerow.evaluation.scoring import thresholds
+from hedgerow.leaderboard import plots
+from hedgerow.results import store
+from hedgerow.results.predictions import Packed
+
+pytestmark = pytest.mark.usefixtures("toys")
+
+SUITE = 'datasets = ["blobs"]\nmodels = ["nearest"]\nseeds = 2\n'
+SUBMISSION = f"""
+author = "A contributor"
+licence = "MIT"
+source = "https://example.org/toys.git"
+commit = "{"a" * 40}"
+"""
+
+
+def run(**more):
+    return hedgerow.run(**{"dataset": "blobs", "models": "nearest", "seeds": 2, "jobs": 0} | more)
+
+
+def files(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in Path(folder).rglob("*") if p.is_file()}
+
+
+@pytest.fixture
+def blank_plots(monkeypatch):
+    """Drawing takes most of a release's time, and one test covers it."""
+    monkeypatch.setattr(plots, "render", lambda *_: b"")
+    monkeypatch.setattr("hedgerow.leaderboard.html.render", lambda *_: b"")
+
+
+def edit(result, folder="results", **fields):
+    store.save(result.model_copy(update=fields), Path(folder))
+
+
+def forge(result, folder="results"):
+    """Perfect predictions, with figures that follow from them."""
+    truth, _ = result.outcomes()
+    perfect = result.predictions["test"].model_copy(
+        update={"decisions": Packed.of(truth, "<u2"), "attack_scores": Packed.of(truth, "<f4")}
+    )
+    prediction = Prediction.highest(np.eye(2)[truth])
+    edit(
+        result,
+        folder,
+        predictions=result.predictions | {"test": perfect},
+        metrics=measure(result.split.problem("binary"), truth, prediction, np.ones(len(truth))),
+        operating_points=thresholds(result.split, result.predictions["validation"], perfect),
+    )
+
+
+@pytest.mark.parametrize(
+    "suite",
+    ["", 'tasks = "multiclass"\nfolds = 2', "unseen = true", 'test_dataset = "blobs:seed=1"'],
+)
+def test_honest_rows_are_reproduced(suite):
+    Path("suite.toml").write_text(SUITE.replace("= 2", "= 1") + suite)
+    hedgerow.run("suite.toml", jobs=0)
+    Path("fits.txt").unlink()
+    assert {each.status for each in hedgerow.verify(train=False)} == {"consistent"}
+    assert not Path("fits.txt").exists()
+    assert {each.status for each in hedgerow.verify(model="nearest")} == {"reproduced"}
+
+
+def test_an_edited_mcc_fails_verify(cli):
+    result = run().results[0]
+    edit(result, metrics=result.metrics.model_copy(update={"mcc": result.metrics.mcc + 0.001}))
+    status, out, _ = cli("verify", "--no-train")
+    assert (status, "inconsistent: nearest" in out, "test mcc" in out) == (1, True, True)
+    assert cli("publish")[0] == 1
+
+
+def test_forged_perfect_predictions_fail_verify(cli):
+    for result in run().results[:2]:
+        forge(result)
+    assert cli("verify", "--no-train")[0] == 0
+    status, out, _ = cli("verify", "--model", "nearest")
+    assert (status, "not reproduced" in out, "MCC 1.0000 stored" in out) == (1, True, True)
+
+
+def test_a_row_from_outside_ranks_only_once_it_is_reproduced():
+    run()
+    sent = run(models=["nearest:noise=0.2", "nearest:noise=2"], out="submissions/toys").results
+    with pytest.raises(hedgerow.InputError, match=r"needs a submission\.toml"):
+        hedgerow.rank("submissions")
+    Path("submissions/toys/submission.toml").write_text(SUBMISSION.replace("a" * 40, "main"))
+    with pytest.raises(hedgerow.InputError, match="commit=main"):
+        hedgerow.rank("submissions")
+    Path("submissions/toys/submission.toml").write_text(SUBMISSION)
+    forge(sent[2], "submissions/toys")
+
+    def ranked():
+        report = hedgerow.rank("results", "submissions")
+        return {entry.label for entry in report.boards[0].entries}, " ".join(str(report).split())
+
+    assert ranked()[0] == {"nearest", "majority"}
+    assert ranked()[1].count("Not ranked until") == 2
+    assert [each.passed for each in hedgerow.verify("submissions", model="nearest")].count(
+        True
+    ) == 1
+    labels, text = ranked()
+    assert labels == {"nearest", "nearest:noise=0.2", "majority"}
+    assert "nearest:noise=0.2 was sent by A contributor (MIT" in text
+    assert text.count("Not ranked until") == 1
+
+
+@pytest.mark.parametrize(
+    ("departure", "message"),
+    [
+        ({"dataset": "blobs:seed=1"}, "other data"),
+        ({"seeds": [7]}, "the seed 7"),
+        ({"protocol": "random"}, "a split that the suite lacks"),
+        ({"max_rows": 300}, "another row cap"),
+        ({"models": "nearest:noise=0.3"}, "tried 2 settings, not 1"),
+    ],
+)
+def test_results_that_depart_from_a_suite_are_refused(departure, message):
+    Path("suite.toml").write_text(SUITE)
+    run()
+    run(out="theirs", **departure)
+    assert hedgerow.rank("results", suite="suite.toml").boards
+    with pytest.raises(hedgerow.InputError, match=message):
+        hedgerow.rank("results", "theirs", suite="suite.toml")
+
+
+def test_duplicates_merge_unless_they_disagree():
+    Path("suite.toml").write_text(SUITE)
+    run()
+    again = run(out="theirs", force=True).results
+    assert len(hedgerow.rank("results", "theirs", suite="suite.toml").boards[0].results) == 4
+    forge(again[0], "theirs")
+    assert "seed 0, disagree" in str(hedgerow.rank("results", "theirs"))
+    with pytest.raises(hedgerow.InputError, match="runs of nearest disagree"):
+        hedgerow.rank("results", "theirs", suite="suite.toml")
+
+
+def test_a_pinned_suite_lists_missing_jobs_without_reading_the_data():
+    pin = run(seeds=1).results[0].study.fingerprint
+    pinned = f'[{{name = "blobs", data = "gone", fingerprint = "{pin}"}}]'
+    Path("suite.toml").write_text(
+        SUITE.replace('["blobs"]', pinned) + 'tasks = ["binary", "multiclass"]'
+    )
+    text = str(hedgerow.rank("results", suite="suite.toml"))
+    assert "Missing: nearest, seed 1, on blobs, binary" in text
+    assert "Missing: a whole multiclass board of blobs" in text
+
+
+def test_the_same_results_give_the_same_bytes_and_name_nobody(tmp_path):
+    Path("private").mkdir()
+    run(models=["nearest", f"faulty:how={tmp_path}/private/plan", "faulty:how=raise"])
+    shutil.copytree("results", "elsewhere/copy")
+    first, second = hedgerow.publish(), hedgerow.publish("elsewhere", out="other")
+    assert files(first) == files(second)
+    assert {p.suffix for p in files(first)} == {
+        ".md",
+        ".png",
+        ".html",
+        ".json",
+        ".csv",
+        ".tex",
+        ".bib",
+    }
+    assert hedgerow.publish() == first
+    text = " ".join(str(p) + (first / p).read_text() for p in files(first) if p.suffix != ".png")
+    for secret in (str(tmp_path), "private", "out of ideas", f"/{getpass.getuser()}/"):
+        assert secret not in text
+    assert f'"{socket.gethostname()}"' not in text
+
+
+@pytest.mark.usefixtures("blank_plots")
+def test_check_fails_when_the_markdown_and_its_results_disagree(cli):
+    mcc = run().boards[0].entries[0].mcc
+    release = hedgerow.publish()
+    assert cli("publish", "--check")[0] == 0
+    readme, manifest = release / "README.md", release / "release.json"
+    before = file_digest(readme)
+    readme.write_text(readme.read_text().replace(f"{mcc:.4f} ±", "0.9999 ±"))
+    assert "README.md is not as it was published" in cli("publish", "--check")[1]
+    manifest.write_text(manifest.read_text().replace(before, file_digest(readme)))
+    status, out, _ = cli("publish", "--check")
+    assert (status, out) == (
+        1,
+        "Release 1: README.md and the results disagree on blobs, binary, strict.\n",
+    )
+
+
+@pytest.mark.usefixtures("blank_plots")
+def test_release_2_after_a_reader_change(cli, tmp_path):
+    Path("suite.toml").write_text(
+        SUITE.replace('"nearest"', '{name="nearest", grid={noise=[0, 1]}}')
+    )
+    hedgerow.run("suite.toml", jobs=0)
+    first = hedgerow.publish(suite="suite.toml")
+    published = files(first)
+
+    reader = tmp_path / "site" / "toys.py"
+    reader.write_text(
+        reader.read_text().replace("x[:, :2] += self.gap", "x[:, :2] += 1.5 * self.gap")
+    )
+    del sys.modules["toys"]
+    status, _, err = cli("publish", "--suite", "suite.toml")
+    assert (status, Path("leaderboards/release-2").exists()) == (1, False)
+    assert "Stale on blobs, binary, strict: majority, nearest:noise=0.0, nearest:noise=1.0." in err
+
+    (rerun,) = Path("results").glob("rerun-*.toml")
+    hedgerow.run(rerun, jobs=0)
+    second = hedgerow.publish(suite="suite.toml")
+    assert (
+        "Changed: nearest:noise=0.0 on blobs, binary, strict" in (second / "README.md").read_text()
+    )
+    assert [row["settings_tried"] for row in json.loads((second / "boards.json").read_text())] == [
+        2,
+        1,
+    ]
+    assert (files(first), hedgerow.check_releases()) == (published, [])
+
+
+@pytest.mark.usefixtures("blank_plots")
+def test_an_erratum_withdraws_a_row_without_altering_its_release(cli):
+    run(models=["nearest", "nearest:noise=1"])
+    published = files(first := hedgerow.publish())
+    assert cli("publish", "--withdraw", "nearest", "--reason", "It | peeked.")[0] == 0
+    assert "It \\| peeked." in Path("leaderboards/README.md").read_text()
+    run(task="multiclass", out="more")
+    second = hedgerow.publish("results", "more")
+    rows = json.loads((second / "boards.json").read_text())
+    assert [row["model"] for row in rows] == [
+        "nearest:noise=1.0",
+        "majority",
+        "nearest",
+        "majority",
+    ]
+    assert "Removed: nearest on blobs, binary" in (second / "README.md").read_text()
+    assert files(first) == published
