@@ -50,6 +50,9 @@ class Model(Plugin):
 
     tasks: ClassVar[tuple[Task, ...]] = ("binary", "multiclass")
 
+    def prepare(self) -> None:
+        """Import whatever `fit` imports late, so that it does not count as training time."""
+
     @abstractmethod
     def fit(self, problem: Problem, train: Rows, validation: Rows, seed: int) -> Detector:
         """The same rows and seed give the same detector. Raise `Unsupported` to be skipped."""

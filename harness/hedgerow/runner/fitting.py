@@ -49,6 +49,7 @@ def fit(job: Job, split: Split) -> Fitted:
     model = job.entrant.model.plugin
     if split.problem.task not in model.tasks:
         raise Unsupported(f"it does the {' and '.join(model.tasks)} task only")
+    model.prepare()
     start = perf_counter()
     detector = model.fit(split.problem, split.train, split.validation, job.seed)
     seconds = perf_counter() - start
