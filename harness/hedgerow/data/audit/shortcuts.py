@@ -12,6 +12,8 @@ from hedgerow.data.audit.findings import Shortcut
 STRONG = 0.9
 GIVEN_AWAY = 0.98
 _BINS = 256
+_MIN_BIN_ROWS = 5
+_FEW_VALUES = 20
 _MIN_CLASS_ROWS = 10
 
 Codes = NDArray[np.intp]
@@ -53,11 +55,12 @@ def _cells(column: pl.Series) -> Codes:
     values = numbers.to_numpy()
     known = np.isfinite(values)
     ordered = np.sort(values[known])
-    edges = np.unique(ordered)
-    if len(edges) > min(_BINS, max(20, len(ordered) // 10)):
-        edges = np.unique(ordered[:: max(10, len(ordered) // _BINS)])
-    places = np.searchsorted(edges, values, "left") + np.searchsorted(edges, values, "right")
-    return np.where(known, places + 1, 0)
+    edges, counts = np.unique(ordered, return_counts=True)
+    step = max(_MIN_BIN_ROWS, len(ordered) // _BINS)
+    if len(edges) > _FEW_VALUES:
+        common = edges[counts >= step]
+        edges = np.unique([*ordered[::step], *common, *np.nextafter(common, np.inf)])
+    return np.where(known, np.searchsorted(edges, values, "right"), 0)
 
 
 def _score(cells: Codes, labels: Codes) -> float:

@@ -24,10 +24,10 @@ def text(cells: pl.Series) -> pl.Series:
         cells = pl.Series(cells.name, [None if cell is None else str(cell) for cell in cells])
     elif cells.dtype == pl.Duration:
         cells = cells.dt.total_seconds(fractional=True)
-    words = cells.cast(pl.String).str.strip_chars().str.strip_chars("\0")
-    if words.str.contains(r"[^\x00-\x7f]").any():
-        words = words.str.normalize("NFC")
-    return words.replace("", None)
+    words = cells.cast(pl.String)
+    if not words.str.contains(r"^ | $|^$|[^ -~]").any():
+        return words
+    return words.str.strip_chars("\0").str.strip_chars().str.normalize("NFC").replace("", None)
 
 
 def number(cells: pl.Series) -> pl.Series:
@@ -50,9 +50,9 @@ def features(columns: list[pl.Series], sheet: Sheet) -> list[pl.Series]:
     All formats go by way of float64, so that they round alike.
     """
     _check_marks([cells for cells in columns if cells.dtype == pl.String], sheet)
-    exact = (cells if cells.dtype == pl.Float64 else number(cells) for cells in columns)
-    # One query casts all columns at once. They go by place, since a name may look like a pattern.
-    values = pl.DataFrame({str(place): cells for place, cells in enumerate(exact)}).cast(pl.Float32)
+    exact = [cells if cells.dtype == pl.Float64 else number(cells) for cells in columns]
+    # One query casts all columns at once.
+    values = pl.DataFrame(exact).cast(pl.Float32)
     return [_finite(cells) for cells in values]
 
 

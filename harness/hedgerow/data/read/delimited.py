@@ -40,7 +40,7 @@ class Delimited(Sheet):
             if block is None:
                 block = self._parse_carefully(lines, line, last, dropped)
             line += block.height
-            if last and not lines.endswith(b"\n") and not dropped[_CUT_OFF] and _ends_early(block):
+            if last and not dropped[_CUT_OFF] and _ends_early(lines, block):
                 dropped[_CUT_OFF] += 1
                 block = block.head(-1)
             block = self._without_headers(without_empty_rows(block, dropped), dropped)
@@ -80,11 +80,8 @@ class Delimited(Sheet):
         try:
             for cells in reader:
                 if len(cells) < width and any(cell.strip() for cell in cells):
-                    if (
-                        last
-                        and reader.line_num == line - first_line + 1
-                        and not text.read().strip()
-                    ):
+                    one_line = first_line + reader.line_num == line + 1
+                    if last and one_line and not text.read().strip():
                         dropped[_CUT_OFF] += 1
                         break
                     raise self._ragged(line, cells)
@@ -133,11 +130,15 @@ def _has_words(cells: pl.Series) -> bool:
     return cells.cast(pl.Float64, strict=False).null_count() > cells.null_count()
 
 
-def _ends_early(block: pl.DataFrame) -> bool:
-    """Whether the very last cell is a new word, and the mere start of a common one."""
-    cells = block.to_series(-1)
-    if cells.dtype != pl.String or cells.is_empty() or not (word := cells[-1]):
+def _ends_early(lines: bytes, block: pl.DataFrame) -> bool:
+    """Whether the very last cell stops inside quotes, or midway through a word seen above."""
+    if lines.endswith(b"\n") or block.is_empty():
         return False
-    others = cells.head(-1)
-    longer = others.filter(others.str.starts_with(word)).str.strip_chars()
-    return not word[-1].isdigit() and word.strip() not in longer and longer.is_duplicated().any()
+    if lines.count(b'"') % 2 and b'"' in lines.rpartition(b"\n")[2]:
+        return True
+    cells = block.to_series(-1)
+    if cells.dtype != pl.String or not (word := cells[-1]) or word[-1].isdigit():
+        return False
+    others = cells.head(-1).str.strip_chars()
+    longer = others.filter(others.str.contains(rf"^{pl.escape_regex(word.lstrip())}\w"))
+    return word.strip() not in others and longer.is_duplicated().any()

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 # An en dash from Windows-1252, as it looks after each wrong way of decoding it.
 _DASH = re.compile(r" (?:[\x96\ufffd\u2013\u2014?]|\xef\xbf\xbd|\xc2\x96|\xe2\u20ac\u201c) ")
+_PATTERN = re.compile(r"^(\*|\^.*\$)$")
 
 
 def plain(name: str) -> str:
@@ -24,7 +25,8 @@ def distinct_names(cells: Iterable[str]) -> tuple[str, ...]:
     names: dict[str, str] = {}
     copies: Counter[str] = Counter()
     for place, cell in enumerate(cells):
-        name = first = " ".join(cell.split()) or f"Unnamed: {place}"
+        # Polars takes a name such as `*` or `^a$` for a pattern, so those go in brackets.
+        name = first = _PATTERN.sub(r"[\g<0>]", " ".join(cell.split())) or f"Unnamed: {place}"
         while plain(name) in names:
             copies[first] += 1
             name = f"{first}.{copies[first]}"

@@ -62,9 +62,9 @@ class _Census:
 
     def add(self, column: pl.Series, labels: list[str], codes: NDArray[np.intp]) -> None:
         numbers = cells.number(column)
-        self.numbers += numbers.count()
         values = numbers.to_numpy()
         finite = values[np.isfinite(values)]
+        self.numbers += len(finite)
         self.low, self.high = finite.min(initial=self.low), finite.max(initial=self.high)
         self.whole = self.whole and bool((finite == np.floor(finite)).all())
         bits = column_bits(numbers)

@@ -110,6 +110,8 @@ class OwnTable(Dataset):
                 f"to label={len(sheets[0].columns)}, or add header=true."
             )
         hint = suggestion(self.label or "label", sheets[0].columns)
+        if self.label and self.label.isdigit():
+            hint = "If it has no header, add header=false."
         problem = f"no column {self.label!r}" if self.label else "no label column: add label=NAME"
         raise InputError(f"{sheets[0].name} has {problem}. {hint}")
 

@@ -75,7 +75,9 @@ def _is_epoch(column: Column) -> bool:
 def _counts_rows(column: Column) -> bool:
     """Whole numbers with hardly a gap and hardly a repeat. Random ones have one or the other."""
     span = column.high - column.low + 1
-    return column.whole and column.distinct >= max(50, 0.92 * span, 0.45 * column.numbers)
+    # A folder may hold each row twice, packed and unpacked.
+    dense = max(50, 0.92 * span, 0.45 * column.numbers) <= column.distinct <= 1.08 * span
+    return column.whole and dense
 
 
 def _copies_label(column: Column, is_benign: Callable[[str], bool]) -> bool:
