@@ -39,7 +39,8 @@ _KEY = (
     "from counts until its episode ends. Cost, downtime and false interventions are means over "
     "episodes. Intervals are 95%, and allow for the luck of the episodes only. Rows that share a "
     "letter under Ties cannot be told apart in cost. The oracle sees the node's true state: no "
-    "policy can expect to cost less. A cell is named link/compute."
+    "policy can expect to cost less. A cell is named link/compute, and has episodes of its own, "
+    "so rows compare more finely than cells do."
 )
 
 

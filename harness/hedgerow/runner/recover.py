@@ -9,6 +9,7 @@ from typing import Unpack
 
 from hedgerow import registry
 from hedgerow.contracts import ContractError, InputError, Recovery, Unsupported
+from hedgerow.contracts.options import parse
 from hedgerow.data.cache import write_text
 from hedgerow.leaderboard.recovery import RecoveryReport
 from hedgerow.progress import progress, say
@@ -47,8 +48,10 @@ def recover(
     registry.refresh()
     out = Path(out).expanduser()
     settings = list(dict.fromkeys(map(choose, _listed(scenarios or DEFAULTS["scenarios"]))))
-    names = _listed(policies or DEFAULTS["policies"])
-    named = (Chosen(registry.POLICIES, Choice.model_validate(name)) for name in names)
+    typed = map(parse, _listed(policies or DEFAULTS["policies"]))
+    named = (
+        Chosen(registry.POLICIES, Choice(name=name, options=dict(given))) for name, given in typed
+    )
     entrants = list({each.key: each for each in named}.values())
     real = any(value is not None for value in overrides.values())
     for scenario in settings:
