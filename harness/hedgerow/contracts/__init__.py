@@ -4,6 +4,7 @@ from hedgerow.contracts.attack import Attack, Budget, Target
 from hedgerow.contracts.dataset import Dataset, Reading, Table
 from hedgerow.contracts.detector import Detector, Differentiable, Epoch, Prediction, TrainingLog
 from hedgerow.contracts.errors import ContractError, InputError, JobFailed, Unsupported, suggestion
+from hedgerow.contracts.graph import ANY_ROWS, Graph, Tensor
 from hedgerow.contracts.model import Model, Problem, Rows, Task
 from hedgerow.contracts.plugin import Plugin
 from hedgerow.contracts.recovery import (
@@ -19,6 +20,7 @@ from hedgerow.contracts.schema import Schema
 from hedgerow.contracts.values import Frozen, Labels, Matrix
 
 __all__ = [
+    "ANY_ROWS",
     "Action",
     "Attack",
     "Budget",
@@ -30,6 +32,7 @@ __all__ = [
     "Dynamics",
     "Epoch",
     "Frozen",
+    "Graph",
     "InputError",
     "JobFailed",
     "Labels",
@@ -48,6 +51,7 @@ __all__ = [
     "Table",
     "Target",
     "Task",
+    "Tensor",
     "TrainingLog",
     "Unsupported",
     "suggestion",

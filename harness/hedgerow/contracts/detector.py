@@ -8,6 +8,7 @@ from typing import Protocol, Self, runtime_checkable
 import numpy as np
 
 from hedgerow.contracts.errors import Unsupported
+from hedgerow.contracts.graph import Graph, Tensor
 from hedgerow.contracts.values import Frozen, Labels, Matrix
 
 
@@ -55,6 +56,8 @@ class Detector(ABC):
     parameters: int | None = None
     """How many numbers were fitted. For trees, the count of nodes."""
     log: TrainingLog | None = None
+    keeps_rows: bool = False
+    """Whether training rows can be read back out of it. Its bundle then says so."""
 
     @abstractmethod
     def predict(self, x: Matrix) -> Prediction:
@@ -63,6 +66,10 @@ class Detector(ABC):
     def save(self, folder: Path) -> None:
         """Write into an empty folder what `Model.load` needs. Never use pickle."""
         raise Unsupported("this detector cannot be saved")
+
+    def onnx(self, graph: Graph, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Write `predict` into the graph, for `hedgerow export`: the scores and the decisions."""
+        raise Unsupported("its detector has no `onnx` method")
 
     def figures(self, x: Matrix) -> dict[str, float]:
         """Figures of its own to show on the board, such as a threshold, given the test rows."""
