@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from hedgerow.contracts import InputError as InputError
     from hedgerow.contracts import JobFailed as JobFailed
+    from hedgerow.flows.extraction import extract as extract
     from hedgerow.leaderboard.comparison import compare as compare
     from hedgerow.registry import plugins as plugins
     from hedgerow.runner.audit import audit as audit
@@ -21,14 +22,19 @@ if TYPE_CHECKING:
     from hedgerow.runner.recover import recover as recover
     from hedgerow.runner.run import run as run
     from hedgerow.runner.verify import verify as verify
+    from hedgerow.testing.contract import check as check
+    from hedgerow.testing.scaffold import new as new
 
 _HOMES = {
     "InputError": "contracts",
     "JobFailed": "contracts",
     "audit": "runner.audit",
+    "check": "testing.contract",
     "check_releases": "runner.publish",
     "compare": "leaderboard.comparison",
     "explain": "runner.explain",
+    "new": "testing.scaffold",
+    "extract": "flows.extraction",
     "plan": "runner.plan",
     "plugins": "registry",
     "publish": "runner.publish",

@@ -1,7 +1,9 @@
 import getpass
 import json
+import os
 import shutil
 import socket
+import subprocess
 import sys
 from pathlib import Path
 
@@ -246,3 +248,34 @@ def test_an_erratum_withdraws_a_row_without_altering_its_release(cli):
     ]
     assert "Removed: nearest on blobs, binary" in (second / "README.md").read_text()
     assert files(first) == published
+
+
+def test_the_pull_request_check_takes_consistent_data_and_nothing_else():
+    def git(*arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+        subprocess.run(
+            ["git", "-C", "sent", *identity, *arguments], check=True, capture_output=True
+        )
+
+    def checked():
+        git("add", ".")
+        git("commit", "-m", "Send")
+        script = Path(__file__).parents[2] / ".ci" / "submissions"
+        environment = os.environ | {"HEDGEROW": str(Path(sys.executable).with_name("hedgerow"))}
+        return subprocess.run(
+            [script, "sent", "base"], env=environment, capture_output=True, text=True
+        )
+
+    result = run(out="sent/submissions/toys").results[0]
+    git("init")
+    git("commit", "--allow-empty", "-m", "Start")
+    git("tag", "base")
+    Path("sent/submissions/toys/leaderboard.md").unlink()
+    Path("sent/submissions/toys/submission.toml").write_text(SUBMISSION)
+    Path("fits.txt").unlink()
+    assert (checked().returncode, Path("fits.txt").exists()) == (0, False)
+
+    edit(result, "sent/submissions/toys", metrics=result.metrics.model_copy(update={"mcc": 1.0}))
+    assert "inconsistent" in checked().stdout
+    Path("sent/submissions/toys/conftest.py").touch()
+    assert "may only add" in checked().stderr

@@ -99,7 +99,7 @@ def test_detectors_and_policies_are_ranked_together_and_a_failed_detector_is_nam
     )
     (board,) = report.boards
     assert [result.detector.label for result in board.ranked] == ["nearest", "nearest:noise=5.0"]
-    assert board.ties == [{0}, {1}]
+    assert board.ties == ["a", "b"]
     assert report.failed
     assert "with faulty:how=raise (error)" in str(report)
 
@@ -111,7 +111,7 @@ def test_the_papers_best_case_is_reproduced_beside_its_published_gain():
     )
     (board,) = report.boards
     assert [result.mttr for result in board.ranked] == [2, 2, 9]
-    assert board.ties == [{0, 1}, {2}]
+    assert board.ties == ["a", "a", "b"]
     assert re.search(r"always_rollback +77.8% +77.8% +77.8%", str(report))
     assert re.search(r"\(the paper\) +68.3% +62.2% +77.8%", str(report))
 

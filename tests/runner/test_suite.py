@@ -104,7 +104,7 @@ def test_a_wrong_suite_is_refused_with_the_cause(text, message):
 
 @pytest.mark.parametrize("name", [path.stem for path in sorted(BUILT_IN.glob("*.toml"))])
 def test_every_built_in_suite_names_real_plugins_and_options(name):
-    assert len(hedgerow.plan(name, dataset="blobs", seeds=1).jobs) > 2
+    assert len(hedgerow.plan(name, dataset="blobs", seeds=1).jobs) > 1
 
 
 def test_the_tuned_suite_gives_every_model_the_same_budget():

@@ -9,9 +9,12 @@ import typer
 import hedgerow
 from hedgerow.cli import (
     audit,
+    check,
     compare,
     explain,
+    flows,
     leaderboard,
+    new,
     plugins,
     publish,
     recover,
@@ -28,7 +31,10 @@ app.command()(explain.explain)
 app.command()(leaderboard.leaderboard)
 app.command()(publish.publish)
 app.command()(verify.verify)
+app.command()(new.new)
+app.command()(check.check)
 app.command()(recover.recover)
+app.command()(flows.flows)
 
 
 @app.callback(invoke_without_command=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
@@ -67,7 +67,9 @@ def _typed(value: Any, annotation: Any, folder: Path) -> Any:
     if not isinstance(value, str):
         return value
     union = get_origin(annotation) in (Union, UnionType)
-    kinds = {get_origin(kind) or kind for kind in (get_args(annotation) if union else [annotation])}
+    members = get_args(annotation) if union else [annotation]
+    bare = (get_args(each)[0] if get_origin(each) is Annotated else each for each in members)
+    kinds = {get_origin(kind) or kind for kind in bare}
     if NoneType in kinds and value.lower() == "none":
         return None
     if tuple in kinds:

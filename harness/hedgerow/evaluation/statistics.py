@@ -4,7 +4,7 @@ Test rows are resampled, alike for all models. Seeds are too few to resample: th
 give intervals that are far too narrow. Their mean is drawn from Student's t instead.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, compress
@@ -144,10 +144,13 @@ def holm(p_values: Sequence[float] | Array) -> Array:
 
 
 def different_pairs(estimates: Sequence[Estimate]) -> Array:
-    """A matrix that is true where two models can be told apart, after Holm's correction."""
-    different = np.zeros((len(estimates),) * 2, bool)
-    if len(estimates) > 1:
-        different[np.triu_indices_from(different, 1)] = holm(_welch(estimates)[3]) < ALPHA
+    return told_apart(len(estimates), _welch(estimates)[3] if estimates[1:] else [])
+
+
+def told_apart(count: int, p_values: Sequence[float] | Array) -> Array:
+    """From each pair's p-value, a matrix that is true where they differ after Holm's correction."""
+    different = np.zeros((count, count), bool)
+    different[np.triu_indices(count, 1)] = holm(p_values) < ALPHA
     return different | different.T
 
 
@@ -170,14 +173,6 @@ def tie_letters(different: Array) -> list[str]:
         groups.append(group)
     groups.sort(key=lambda group: np.flatnonzero(group).tolist())
     return ["".join(compress(ascii_lowercase, member)) for member in zip(*groups, strict=True)]
-
-
-def tie_groups(count: int, different: Iterable[tuple[int, int]]) -> list[set[int]]:
-    apart = np.zeros((count, count), bool)
-    for i, j in different:
-        apart[i, j] = apart[j, i] = True
-    letters = tie_letters(apart)
-    return [{i for i in range(count) if g in letters[i]} for g in sorted(set("".join(letters)))]
 
 
 def mcnemar(fixed: int, broken: int) -> float:

@@ -37,12 +37,6 @@ class Notes:
 
 
 @dataclass(frozen=True)
-class Picture:
-    caption: str
-    file: str
-
-
-@dataclass(frozen=True)
 class Plot:
     """Drawn only if its page is written, since importing matplotlib takes a while."""
 
@@ -52,7 +46,7 @@ class Plot:
     draw: Callable[["Figure"], None]
 
 
-Block: TypeAlias = Heading | Grid | Notes | Picture | Plot | str
+Block: TypeAlias = Heading | Grid | Notes | Plot | str
 
 
 def terminal(blocks: Iterable[Block]) -> str:
@@ -64,7 +58,7 @@ def terminal(blocks: Iterable[Block]) -> str:
                 return _table(block, plain, "simple")
             case Notes(items):
                 return "\n".join(_wrapped(f"- {item}", "  ") for item in items)
-            case Picture() | Plot():
+            case Plot():
                 return ""
             case str():
                 return _wrapped(block)
@@ -81,7 +75,7 @@ def markdown(blocks: Iterable[Block]) -> str:
                 return _table(block, _escaped, "pipe")
             case Notes(items):
                 return "\n".join(f"- {_escaped(item)}" for item in items)
-            case Picture(caption, file) | Plot(caption, file):
+            case Plot(caption, file):
                 return f"![{_escaped(caption)}]({file})"
             case str():
                 return _escaped(block)

@@ -2,8 +2,7 @@
 
 import io
 import textwrap
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -49,12 +48,3 @@ def write_page(folder: Path, blocks: Iterable[Block]) -> None:
                 draft.write_bytes(render(plot, "png"))
             bar.update()
     write_text(folder / "README.md", markdown(blocks))
-
-
-@contextmanager
-def figure(path: Path, width: float, height: float) -> Iterator[Figure]:
-    with mpl.rc_context(_STYLE):
-        drawn = Figure(figsize=(width, height), layout="constrained")
-        yield drawn
-        with staged(path) as draft:
-            drawn.savefig(draft, format="png", dpi=130, metadata={"Software": None})

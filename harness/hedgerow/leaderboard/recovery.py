@@ -5,22 +5,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
-from string import ascii_lowercase
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
-from hedgerow.data.cache import write_text
-from hedgerow.evaluation.statistics import ALPHA, holm, tie_groups
+from hedgerow.evaluation.statistics import tie_letters, told_apart
 from hedgerow.leaderboard import document
 from hedgerow.leaderboard.board import grouped, study_title
-from hedgerow.leaderboard.document import Block, Grid, Heading, Notes, Picture
+from hedgerow.leaderboard.document import Block, Grid, Heading, Notes, Plot
 from hedgerow.leaderboard.figures import MISSING, decimal, several
-from hedgerow.leaderboard.plots import figure
 from hedgerow.results.measures import FAILURES
 from hedgerow.results.recovery import Figures, Measure, RecoveryResult, Trial
 
-HEAT_MAP = Picture("Cost by link and compute", "cost.png")
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _COLUMNS: dict[Measure, str] = {
     "cost": "Cost",
@@ -71,17 +70,15 @@ class RecoveryBoard:
         return [next(r for r in self.results if not r.plugin), *self.ranked]
 
     @cached_property
-    def ties(self) -> list[set[int]]:
+    def ties(self) -> list[str]:
         """By a paired test on the episodes that all rows share, with Holm's correction."""
         costs = [r.costs.array().reshape(len(r.cells), -1) for r in self.ranked if r.costs]
-        pairs = list(combinations(range(len(costs)), 2))
         p_values = []
-        for i, j in pairs:
-            gaps = costs[i].astype(float) - costs[j]
+        for first, second in combinations(costs, 2):
+            gaps = first.astype(float) - second
             error = (gaps.var(axis=1, ddof=1).mean() / gaps.size) ** 0.5
             p_values.append(2 * special.ndtr(-abs(gaps.mean()) / max(error, 1e-12)))
-        different = (pair for pair, p in zip(pairs, holm(p_values), strict=True) if p < ALPHA)
-        return tie_groups(len(costs), different)
+        return tie_letters(told_apart(len(costs), p_values))
 
     def blocks(self) -> Iterator[Block]:
         yield Heading(self.title)
@@ -105,12 +102,17 @@ class RecoveryBoard:
 
     def write(self, folder: Path) -> None:
         """The heat map, and a page that shows it with the board and every cell's figures."""
-        self._heat_map(folder / HEAT_MAP.file)
-        page = [*self.blocks(), HEAT_MAP, _KEY]
+        from hedgerow.leaderboard.plots import write_page
+
+        page = [*self.blocks(), self.heat_map("cost.png"), _KEY]
         for i, name in enumerate(self._cell_names):
             rows = [[_name(result), *_shown(result.cells[i])] for result in self.rows]
             page += [Heading(f"Cell {name}", 3), Grid(["Policy", *_COLUMNS.values()], rows)]
-        write_text(folder / "README.md", document.markdown(page))
+        write_page(folder, page)
+
+    def heat_map(self, file: str) -> Plot:
+        width = 3.5 + 0.07 * max(len(_name(r)) for r in self.rows) + 0.55 * len(self._cell_names)
+        return Plot(self.title, file, (width, 2.2 + 0.3 * len(self.rows)), self._heat_map)
 
     @property
     def _cell_names(self) -> list[str]:
@@ -134,9 +136,7 @@ class RecoveryBoard:
         rows = [["", _name(self.rows[0]), "", *_shown(self.rows[0])]]
         for i, result in enumerate(self.ranked):
             rank = 1 + [each.cost for each in self.ranked].index(result.cost)
-            groups = (g for g, group in enumerate(self.ties) if i in group)
-            letters = "".join(ascii_lowercase[g % 26] + "'" * (g // 26) for g in groups)
-            rows.append([str(rank), _name(result), letters, *_shown(result)])
+            rows.append([str(rank), _name(result), self.ties[i], *_shown(result)])
         return Grid(["#", "Policy", "Ties", *_COLUMNS.values()], rows)
 
     def _gains(self) -> Iterator[Block]:
@@ -157,26 +157,23 @@ class RecoveryBoard:
             yield Heading(f"Gain over {_name(base)}, overall and in each cell's recovery time", 3)
             yield Grid(["Policy", "Time to recovery", "Downtime", *self._cell_names], rows)
 
-    def _heat_map(self, path: Path) -> None:
+    def _heat_map(self, drawn: "Figure") -> None:
         costs = np.array([[cell.cost for cell in result.cells] for result in self.rows], float)
         # Costs span an order of magnitude, and this share keeps the good policies apart.
         avoidable = np.divide(costs - costs[0], costs, np.zeros_like(costs), where=costs > 0)
         names, (height, width) = [_name(result) for result in self.rows], costs.shape
-        inches = 3.5 + 0.07 * max(map(len, names)) + 0.55 * width, 2.2 + 0.3 * height
-        with figure(path, *inches) as drawn:
-            axes = drawn.subplots()
-            image = axes.imshow(100 * avoidable, aspect="auto", cmap="Blues", vmin=0, vmax=100)
-            drawn.colorbar(image, label="Share that the oracle avoids (%)")
-            for (row, column), cost in np.ndenumerate(costs):
-                ink = "white" if avoidable[row, column] > 0.6 else "black"
-                axes.text(column, row, decimal(cost, 1), ha="center", va="center", color=ink)
-            axes.set_xticks(range(width), [name.replace("/", "\n") for name in self._cell_names])
-            axes.set_yticks(range(height), names)
-            axes.set(
-                title="Mean cost of an episode",
-                xlabel="Share of commands that arrive, above ticks of compute a step",
-            )
-            drawn.suptitle(self.title, wrap=True)
+        axes = drawn.subplots()
+        image = axes.imshow(100 * avoidable, aspect="auto", cmap="Blues", vmin=0, vmax=100)
+        drawn.colorbar(image, label="Share that the oracle avoids (%)")
+        for (row, column), cost in np.ndenumerate(costs):
+            ink = "white" if avoidable[row, column] > 0.6 else "black"
+            axes.text(column, row, decimal(cost, 1), ha="center", va="center", color=ink)
+        axes.set_xticks(range(width), [name.replace("/", "\n") for name in self._cell_names])
+        axes.set_yticks(range(height), names)
+        axes.set(
+            title="Mean cost of an episode",
+            xlabel="Share of commands that arrive, above ticks of compute a step",
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -207,6 +204,18 @@ class RecoveryReport:
         return document.terminal([*blocks, _KEY])
 
     _repr_markdown_ = markdown
+
+
+def recovery_blocks(results: Sequence[RecoveryResult]) -> Iterator[Block]:
+    """The boards of stored results, each with the newest run of each of its rows."""
+    for together in grouped(results, lambda result: result.trial.folder):
+        rows = grouped(together, _name)
+        board = RecoveryBoard([max(each, key=lambda result: result.created) for each in rows])
+        if not all(result.plugin for result in board.results):
+            yield from board.blocks()
+            yield board.heat_map(f"plots/{board.trial.folder}.png")
+    if results:
+        yield _KEY
 
 
 def _name(result: RecoveryResult) -> str:
