@@ -1,31 +1,12 @@
-"""The features against what Zeek and flowmeter wrote for real captures, and Farm-Flow's names."""
-
-import struct
-from ipaddress import IPv4Address
+"""Flows against what Zeek and flowmeter wrote for real captures, and the datasets' own names."""
 
 import polars as pl
 import pytest
 
-from hedgerow.flows import ENDPOINTS, FARM_FLOW_FEATURES, PACKETS, assign_flows, flow_features
+from hedgerow.flows import ENDPOINTS, FARM_FLOW_FEATURES, FEATURES, read_flows
+from hedgerow_datasets import rt_iot2022
 
-
-def flows_of(folder):
-    """Decodes a little-endian pcap of TCP over IPv4 over Ethernet, which all of these are."""
-    (capture,) = folder.glob("*.pcap")
-    data, at, rows = capture.read_bytes(), 24, []
-    while at < len(data):
-        seconds, microseconds, captured = struct.unpack_from("<III", data, at)
-        ip = data[at + 30 : at + 16 + captured]
-        at += 16 + captured
-        ip_header, ip_bytes = (ip[0] & 15) * 4, int.from_bytes(ip[2:4])
-        *ports, seq, ack, offset, flags = struct.unpack_from("!HHIIBB", ip, ip_header)
-        header = (offset >> 4) * 4
-        addresses = str(IPv4Address(ip[12:16])), str(IPv4Address(ip[16:20]))
-        sizes = ip_bytes, header, ip_bytes - ip_header - header
-        time = seconds * 10**6 + microseconds
-        rows.append((time, *addresses, *ports, "tcp", *sizes, flags, seq, ack))
-    packets = pl.LazyFrame(rows, schema=PACKETS, orient="row")
-    return flow_features(assign_flows(packets, window=None)).collect()
+CAPTURES = ["dhcp", "flowmeter", "ftp-ipv4", "http-connect", "missing-syn", "modbus", "vlan-mpls"]
 
 
 def read_log(path):
@@ -34,32 +15,35 @@ def read_log(path):
     return [dict(zip(names, line, strict=True)) for line in lines if line[0][0] != "#"]
 
 
-def test_every_feature_equals_flowmeters(shared):
+@pytest.mark.parametrize("name", CAPTURES)
+def test_flows_directions_counts_and_durations_equal_zeeks(shared, name):
+    folder = shared(f"zeek/pcap/{name}")
+    columns = (*ENDPOINTS, *FARM_FLOW_FEATURES[:5])
+    found = [
+        (*(str(flow[column]) for column in columns), flow["flow_duration"])
+        for flow in pl.concat(read_flows(*folder.glob("*.pcap"))).to_dicts()
+    ]
+    assert sorted(found) == sorted(
+        (*(conn[column] for column in columns), float(conn["duration"].replace("-", "0")))
+        for conn in read_log(folder / "conn.log")
+    )
+
+
+@pytest.mark.parametrize("pattern", ["*.pcap", "*.log"])
+def test_every_field_equals_flowmeters(shared, pattern):
     folder = shared("zeek/pcap/flowmeter")
     (conn,), (meter,) = read_log(folder / "conn.log"), read_log(folder / "flowmeter.log")
-    zeek = conn | meter
-    for kind in ("pkts", "data_pkts"):
-        zeek[f"{kind}_difference"] = int(zeek[f"fwd_{kind}_tot"]) - int(zeek[f"bwd_{kind}_tot"])
-    (flow,) = flows_of(folder).to_dicts()
-
-    assert f"{flow['ts'].timestamp():.6f}" == zeek["ts"]
-    assert [str(flow[name]) for name in ENDPOINTS] == [zeek[name] for name in ENDPOINTS]
+    (flow,) = pl.concat(read_flows(*folder.glob(pattern))).to_dicts()
+    del meter["uid"]
+    assert f"{flow['ts'].timestamp():.6f}" == conn["ts"]
+    assert len(meter) == 80
     # Zeek holds times as doubles, which are a quarter of a microsecond apart in this decade.
-    assert {name: flow[name] for name in FARM_FLOW_FEATURES} == pytest.approx(
-        {name: float(zeek[name]) for name in FARM_FLOW_FEATURES}, rel=2e-6
+    assert {name: flow[name] for name in meter} == pytest.approx(
+        {name: float(value) for name, value in meter.items()}, rel=2e-6
     )
 
 
-@pytest.mark.parametrize("name", ["ftp-ipv4", "http-connect", "missing-syn"])
-def test_directions_counts_and_durations_equal_zeeks(shared, name):
-    folder = shared(f"zeek/pcap/{name}")
-    duration = (pl.col("orig_pkts") + pl.col("resp_pkts")) / pl.col("flow_pkts_per_sec")
-    flows = flows_of(folder).select(*ENDPOINTS, *FARM_FLOW_FEATURES[:5], duration=duration.round(6))
-    assert sorted(tuple(map(str, flow)) for flow in flows.rows()) == sorted(
-        tuple(conn[column] for column in flows.columns) for conn in read_log(folder / "conn.log")
-    )
-
-
-def test_feature_names_are_those_of_farm_flows_split_files(shared):
+def test_feature_names_are_those_of_the_published_datasets(shared):
     header = shared("farm_flow/test_binary_excerpt.csv").read_text().splitlines()[0].split(",")
     assert tuple(n for n in header if n not in ("is_attack", "traffic")) == FARM_FLOW_FEATURES
+    assert {*FARM_FLOW_FEATURES, *rt_iot2022.FEATURES} <= set(FEATURES)

@@ -1,10 +1,24 @@
-"""From a table of packets to one row of features for each flow.
+"""From packets or Zeek's logs to one row of features for each flow.
 
-`flow_features(assign_flows(packets, window=5))` gives Farm-Flow's features.
+`read_flows` gives batches of flows from files or a pipe. `capture` decodes packets, `meter` turns
+them into flows, `zeek` and `tables` read flows that exist already, and `labels` applies rules.
 """
 
-from hedgerow.flows.assign import assign_flows
-from hedgerow.flows.features import ENDPOINTS, FARM_FLOW_FEATURES, flow_features
+from hedgerow.flows.addresses import address_number
+from hedgerow.flows.columns import ENDPOINTS, FARM_FLOW_FEATURES, FEATURES, FLOWMETER_FEATURES
+from hedgerow.flows.meter import assign_flows, flow_features
 from hedgerow.flows.packets import PACKETS, Flag
+from hedgerow.flows.reading import read_flows
 
-__all__ = ["ENDPOINTS", "FARM_FLOW_FEATURES", "PACKETS", "Flag", "assign_flows", "flow_features"]
+__all__ = [
+    "ENDPOINTS",
+    "FARM_FLOW_FEATURES",
+    "FEATURES",
+    "FLOWMETER_FEATURES",
+    "PACKETS",
+    "Flag",
+    "address_number",
+    "assign_flows",
+    "flow_features",
+    "read_flows",
+]

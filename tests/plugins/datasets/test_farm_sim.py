@@ -101,8 +101,8 @@ def test_every_class_recurs_throughout(distinct):
 
 
 def test_no_flow_mixes_classes(packets):
-    flows = assign_flows(packets.lazy(), window=5).group_by("flow")
-    assert flows.agg(pl.col("traffic").n_unique()).collect()["traffic"].max() == 1
+    flows = assign_flows(packets, window=5).group_by("flow")
+    assert flows.agg(pl.col("traffic").n_unique())["traffic"].max() == 1
 
 
 def test_the_packets_could_be_written_to_a_capture(packets):
@@ -121,8 +121,8 @@ def test_the_packets_could_be_written_to_a_capture(packets):
 def test_sequence_numbers_leave_no_gap_unless_the_capture_misses_a_packet(monkeypatch):
     lossless = [replace(behaviour, unseen=(0, 0)) for behaviour in conversations.BEHAVIOURS]
     monkeypatch.setattr(conversations, "BEHAVIOURS", lossless)
-    flows = flow_features(assign_flows(FarmSim(hours=1).packets().lazy(), window=None))
-    assert flows.collect()["missed_bytes"].max() == 0
+    flows = flow_features(assign_flows(FarmSim(hours=1).packets(), window=None))
+    assert flows["missed_bytes"].max() == 0
 
 
 @pytest.mark.parametrize(

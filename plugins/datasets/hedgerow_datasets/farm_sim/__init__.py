@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import Field
 
 from hedgerow.contracts import Dataset, InputError, Schema, Table
-from hedgerow.flows import FARM_FLOW_FEATURES, assign_flows, flow_features
+from hedgerow.flows import ENDPOINTS, FARM_FLOW_FEATURES, assign_flows, flow_features
 from hedgerow_datasets.farm_sim.conversations import draw_conversations
 from hedgerow_datasets.farm_sim.farm import CLASSES
 from hedgerow_datasets.farm_sim.wire import send
@@ -53,6 +53,6 @@ class FarmSim(Dataset):
                 f"farm_sim is simulated and reads no files, but --data gives {path}. "
                 "Name the dataset in it with --dataset (see `hedgerow plugins`), or drop --data."
             )
-        packets = assign_flows(self.packets().lazy(), window=5).collect()
-        flows = flow_features(packets.lazy(), keep=[SCHEMA.label])
-        return Table(flows.with_columns(pl.col(pl.Enum).cast(pl.String)).collect().lazy(), SCHEMA)
+        flows = flow_features(assign_flows(self.packets(), window=5), keep=[SCHEMA.label])
+        flows = flows.select("ts", *ENDPOINTS, *SCHEMA.numeric, pl.col(SCHEMA.label).cast(str))
+        return Table(flows.lazy(), SCHEMA)

@@ -10,12 +10,13 @@ import numpy as np
 import polars as pl
 from polars import col, when
 
-from hedgerow.flows import PACKETS, Flag
+from hedgerow.flows import PACKETS, Flag, address_number
 from hedgerow_datasets.farm_sim.farm import GATEWAY
 
 DAWN = int(datetime(2024, 6, 1, 6, tzinfo=UTC).timestamp()) * 1_000_000
-ADDRESSES = pl.Enum([f"192.168.1.{host}" for host in range(256)])
+NETWORK = pl.lit(address_number("192.168.1.0"), pl.UInt128)
 SYN_TRIES = 3
+WINDOW = 29_200
 
 TCP = col("protocol") == "tcp"
 FAILED = col("refused") | col("ignored")
@@ -30,8 +31,11 @@ def send(conversations: pl.DataFrame, random: np.random.RandomState) -> pl.DataF
     again = again.with_columns(col("time") + _vary(col("link"), random, len(again)))
     return (
         pl.concat([seen, again])
+        .with_columns(
+            col("source", "destination").cast(pl.UInt128) + NETWORK, window_size=WINDOW * TCP
+        )
         .select(*PACKETS, "traffic")
-        .cast(pl.Schema({**PACKETS, "source": ADDRESSES, "destination": ADDRESSES}))
+        .cast(PACKETS)
         .sort("time", maintain_order=True)
     )
 
@@ -138,8 +142,8 @@ def _leg(turns: pl.DataFrame, *, outward: bool, **fields: pl.Expr) -> pl.DataFra
         "repeated",
         "unseen",
         col("flags", "seq", "ack").cast(pl.Int64) % 2**32 * TCP,
-        source=source[0].cast(pl.UInt8).cat.to(ADDRESSES),
-        destination=destination[0].cast(pl.UInt8).cat.to(ADDRESSES),
+        source=source[0].cast(pl.UInt8),
+        destination=destination[0].cast(pl.UInt8),
         source_port=source[1],
         destination_port=destination[1],
         header_bytes=header,

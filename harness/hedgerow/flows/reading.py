@@ -1,0 +1,111 @@
+"""Batches of flows from whatever holds them: captures, a pipe, Zeek's logs or flow tables."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO, TypeAlias
+
+import polars as pl
+
+from hedgerow.contracts import InputError
+from hedgerow.flows.capture import capture_flows, is_capture
+from hedgerow.flows.inputs import Input, Notify
+from hedgerow.flows.meter.assign import check_window
+from hedgerow.flows.zeek import log_flows, log_kind
+from hedgerow.progress import progress, say
+
+Source: TypeAlias = str | os.PathLike[str] | IO[bytes]
+
+_TABLES = {".csv", ".tsv", ".parquet", ".pq"}
+_LITTER = (".", "__MACOSX")
+
+
+def read_flows(
+    *sources: Source, window: float | None = None, notify: Notify = say
+) -> Iterator[pl.DataFrame]:
+    """One row a flow, in batches that are never empty.
+
+    A source is a file or a folder, or a binary stream that carries a capture. A stream's flows come
+    as soon as a later packet shows that they have ended. `window` cuts a capture's flows every so
+    many seconds. `notify` is told of all that is left out.
+    """
+    check_window(window)
+    paths = [Path(each).expanduser() for each in sources if isinstance(each, str | os.PathLike)]
+    streams = [each for each in sources if not isinstance(each, str | os.PathLike)]
+    pipes = [Input("The input", stream) for stream in streams]
+    pipes += [Input(str(path), path) for path in paths if path.is_fifo() or path.is_char_device()]
+    if not sources or (pipes and len(sources) > 1):
+        raise InputError("Give files and folders, or one piped capture by itself.")
+    batches = capture_flows(pipes, window, notify) if pipes else _files(paths, window, notify)
+    return (batch for batch in batches if len(batch))
+
+
+def _files(paths: list[Path], window: float | None, notify: Notify) -> Iterator[pl.DataFrame]:
+    found = _sort(paths, notify)
+    captures, logs, tables = found["capture"], found["conn"] + found["flowmeter"], found["table"]
+    if captures and logs:
+        raise InputError(
+            f"{captures[0]} is a capture and {logs[0]} is a Zeek log, so flows might be counted "
+            "twice. Name the files of one kind."
+        )
+    read = captures or logs or tables
+    if not read:
+        raise InputError(
+            f"{paths[0]} holds no pcap, pcapng, conn.log, CSV or Parquet file. Unpack any archive, "
+            "and give a capture or Zeek's conn.log."
+        )
+    if window is not None and not captures:
+        raise InputError(f"{read[0]} holds finished flows, which no window can cut. Drop --window.")
+    if others := found["other"] + (tables if read is not tables else []):
+        if named := set(others) & set(paths) & set(tables):
+            raise InputError(f"{min(named)} is a table and {read[0]} is not. Give one kind.")
+        more = f" and {len(others) - 3:,} more" if others[3:] else ""
+        notify(f"Passed over {', '.join(map(str, others[:3]))}{more}: no capture or log of flows.")
+    if read is tables:
+        # Its reader needs more than captures and logs do.
+        from hedgerow.flows.tables import table_flows
+
+        yield from table_flows(tables, notify)
+        return
+    with progress("Reading", sum(path.stat().st_size for path in read), "B") as bar:
+
+        def inputs(kind: str) -> list[Input]:
+            return [Input(str(path), path, bar.update) for path in found[kind]]
+
+        if captures:
+            yield from capture_flows(inputs("capture"), window, notify)
+        else:
+            yield from log_flows(inputs("conn"), inputs("flowmeter"), notify)
+
+
+def _sort(paths: list[Path], notify: Notify) -> dict[str, list[Path]]:
+    """The files by kind, which their content tells, since rotation changes their names."""
+    files = {file.resolve(): file for path in paths for file in files_in(path)}
+    found: dict[str, list[Path]] = defaultdict(list)
+    for real, file in files.items():
+        head = Input(str(file), file).head()
+        twin = files.get(real.with_suffix("")) if real.suffix == ".gz" else None
+        if twin and Input(str(twin), twin).head()[: 2**16] == head[: 2**16]:
+            notify(f"Passed over {file}: it is {twin.name}, packed.")
+            continue
+        table = "table" if _TABLES & {suffix.lower() for suffix in file.suffixes} else "other"
+        found["capture" if is_capture(head) else log_kind(head) or table].append(file)
+    return found
+
+
+def files_in(path: Path) -> Iterable[Path]:
+    """The file itself, or those in a folder and below it that are not hidden."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    if not path.is_dir():
+        return [path]
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}. Check that it is yours.")
+
+    files = []
+    for folder, below, names in os.walk(path, onerror=refuse):
+        below[:] = (name for name in below if not name.startswith(_LITTER))
+        files += [Path(folder, name) for name in names if not name.startswith(_LITTER)]
+    return sorted(filter(Path.is_file, files))
