@@ -68,18 +68,21 @@ def _intervals(board: Board, figure: Figure) -> None:
 
 
 def _costs(board: Board, entries: list[Entry], figure: Figure) -> None:
-    measures = {"latency.p50_us": "Latency of one row, p50 (µs)", "size_bytes": "Size (bytes)"}
-    for axes, (field, title) in zip(
-        figure.subplots(1, 2, sharey=True), measures.items(), strict=True
+    measures = [
+        ("latency.p50_us", 1, "Latency of one row, p50 (µs)"),
+        ("size_bytes", 1e3, "Size (kB)"),
+    ]
+    for axes, (field, unit, title) in zip(
+        figure.subplots(1, 2, sharey=True), measures, strict=True
     ):
         for entry in entries:
-            if cost := entry.mean(field):
+            if cost := (entry.mean(field) or 0) / unit:
                 axes.plot(cost, entry.mcc, "o", color="C0", markersize=5)
                 where = {"xytext": (4, 3), "textcoords": "offset points"}
                 axes.annotate(str(board.rank(entry)), (cost, entry.mcc), **where)
         if axes.lines:
             axes.set_xscale("log")
-            axes.xaxis.set_major_formatter(lambda value, _: f"{value:,.0f}")
+            axes.xaxis.set_major_formatter(lambda value, _: f"{value:,g}")
             axes.xaxis.set_minor_formatter(lambda *_: "")
             low, high = axes.get_xlim()
             axes.set_xlim(10 ** np.floor(np.log10(low)), 10 ** np.ceil(np.log10(high)))

@@ -19,7 +19,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlelocation": "left",
-    "legend.frameon": False,
+    "legend.edgecolor": "0.6",
     "svg.fonttype": "none",
     "svg.hashsalt": "hedgerow",  # With no date either, the same plot gives the same bytes.
 }

@@ -29,8 +29,8 @@ def detectors(suite: Suite, out: Path) -> Iterator[Trained]:
     """
     suite = suite.model_copy(update={"seeds": suite.seeds[:1], "attacks": (), "unseen": False})
     cuts = {job: cut for job, cut in plan_jobs(suite).items() if job.fold == 0}
-    cuts = {job: cut for job, cut in cuts.items() if not job.entrant.baseline} or cuts
     results = complete(cuts, out, Resources(jobs=0))
+    results = {job: each for job, each in results.items() if not job.entrant.baseline} or results
     for job, result in results.items():
         if result.status in FAILURES:
             raise JobFailed(f"{job} failed: {result.reason}")

@@ -82,8 +82,8 @@ def _detectors(out: Path, overrides: Overrides) -> list[Result]:
     suite = load_suite(**overrides)
     suite = suite.model_copy(update={"seeds": suite.seeds[:1], "attacks": ()})
     asked = {model.name for model in suite.models}
-    jobs = {j: cut for j, cut in plan_jobs(suite).items() if j.entrant.model.setting.name in asked}
-    results = complete(jobs, out, Resources(jobs=0))
+    results = complete(plan_jobs(suite), out, Resources(jobs=0))
+    results = {job: result for job, result in results.items() if result.model in asked}
     # A stored result may have had the same rows under other options, with other caveats.
     return [result.model_copy(update={"data": job.data}) for job, result in results.items()]
 
