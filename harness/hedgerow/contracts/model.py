@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
@@ -43,6 +44,15 @@ class Problem(Frozen):
     """For each categorical feature, the names that its codes stand for."""
     families: dict[str, str] = Field(default_factory=dict)
     """The family of each attack class that the dataset gives one."""
+
+    def deviations(self, x: Matrix) -> Matrix:
+        """The unit of every attack's budget, given the training rows: 0 for a category."""
+        unit = np.zeros(len(self.features), np.float32)
+        for i, name in enumerate(self.features):
+            known = x[~np.isnan(x[:, i]), i]
+            if name not in self.categories and len(known) and known.min() < known.max():
+                unit[i] = known.std(dtype=np.float64)
+        return unit
 
 
 class Model(Plugin):

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from hedgerow.contracts.evasion import Rules
 from hedgerow.contracts.values import Frozen
 
 
@@ -38,6 +39,8 @@ class Schema(Frozen):
     """The tool that defines the features. Datasets that share one share its column names."""
     scaled: bool = False
     """Whether the values were scaled before they were published."""
+    rules: Rules | None = None
+    """What the sender of a flow can change. Without them, realistic evasion is skipped."""
 
     @property
     def features(self) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow.contracts import Frozen, InputError, Labels, Problem, Rows, Task
+from hedgerow.contracts import Frozen, InputError, Labels, Problem, Rows, Rules, Task
 from hedgerow.data.clean import fold as fold_name
 from hedgerow.data.protocol import TEST, TRAIN, VALIDATION, Parts, Plan, assign, method
 from hedgerow.data.sample import Sample
@@ -62,6 +62,7 @@ class Split:
     originals: dict[int, Labels]
     """By part, the original class of each row, as its place in `SplitFacts.classes`."""
     repeats: dict[int, NDArray[np.int64]]
+    rules: Rules | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +88,7 @@ class Cut:
             test=rows[TEST],
             originals={part: labels[mask] for part, mask in masks.items()},
             repeats={part: repeats[mask] for part, mask in masks.items()},
+            rules=self.sample.schema.rules,
         )
 
     def _vocabulary(self, train: NDArray[np.bool_]) -> Vocabulary:

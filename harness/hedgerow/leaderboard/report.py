@@ -12,6 +12,7 @@ from hedgerow.leaderboard import across, document, exports, notes, tables
 from hedgerow.leaderboard.board import Board, boards
 from hedgerow.leaderboard.charts import board_plots
 from hedgerow.leaderboard.document import Block, Heading, Notes, Plot
+from hedgerow.leaderboard.robustness import robustness
 from hedgerow.results.record import Result
 from hedgerow.results.store import study_name
 
@@ -105,6 +106,6 @@ def _page(board: Board) -> Iterator[Block]:
         yield from tables.costs(board)
         yield from tables.own_figures(board)
         yield from tables.grids(board)
-        yield from tables.attacks(board)
+        yield from robustness(board)
         yield from tables.classes(board)
     yield Notes(list(notes.footnotes(board)))

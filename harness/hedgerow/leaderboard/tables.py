@@ -8,7 +8,6 @@ from hedgerow.leaderboard.charts import MOST_MODELS
 from hedgerow.leaderboard.document import Block, Grid, Heading
 from hedgerow.leaderboard.figures import MISSING, count, decimal, percent, signed, size
 from hedgerow.leaderboard.notes import FEW_TEST_ROWS, class_sizes
-from hedgerow.results.measures import AttackResult
 
 
 def ranking(board: Board) -> Iterator[Block]:
@@ -128,29 +127,6 @@ def grids(board: Board) -> Iterator[Block]:
     if rows:
         yield Heading("Settings tried", 3)
         yield Grid(["Setting", "Validation MCC", "Seeds", ""], rows)
-
-
-def attacks(board: Board) -> Iterator[Block]:
-    rows = []
-    for entry in board.entries:
-        outcomes = (attack for result in entry.results for attack in result.attacks)
-        for runs in grouped(
-            outcomes, lambda a: (a.plugin.label, a.plugin.source, a.budget, a.status)
-        ):
-            rows.append([entry.label, runs[0].plugin.label, *_attack_cells(runs)])
-    if rows:
-        yield Heading("Attacks", 3)
-        yield Grid(["Model", "Attack", "Budget", "Clean accuracy", "Under attack"], rows)
-
-
-def _attack_cells(runs: list[AttackResult]) -> list[str]:
-    if (budget := runs[0].budget) is None:
-        return ["", "", f"{runs[0].status}: {runs[0].reason}"]
-    return [
-        f"{budget.size:g} {budget.norm or ''}".strip(),
-        decimal(mean(each.clean_accuracy for each in runs)),
-        decimal(mean(each.accuracy for each in runs)),
-    ]
 
 
 def _operating_point(entry: Entry, target: float) -> str:

@@ -2,7 +2,8 @@
 
 from typing import Literal, TypeAlias
 
-from hedgerow.contracts import Budget, Frozen, TrainingLog
+from hedgerow.contracts import Access, Budget, Frozen, TrainingLog
+from hedgerow.results.predictions import Packed
 from hedgerow.results.study import Setting
 
 Status: TypeAlias = Literal["ok", "skipped", "error", "invalid", "timeout", "memory", "crashed"]
@@ -64,14 +65,30 @@ class Latency(Frozen):
     calls: int
 
 
-class AttackResult(Frozen):
+class AttackOutcome(Frozen):
+    """What one attack did at one budget."""
+
+    rows: int = 0
+    clean_accuracy: float | None = None
+    accuracy: float | None = None
+    """The share of rows that are right before the attack, and on which it did not succeed."""
+    success_rate: float | None = None
+    """Of the rows that were right; for evasion, of the attack flows that were detected."""
+    distance: float | None = None
+    """The mean length (L2) of the moves that succeeded, in standard deviations."""
+    bytes: float | None = None
+    """Like `seconds`, the mean overhead of the flows that evaded."""
+    seconds: float | None = None
+    held: Packed | None = None
+    """For each attacked row, 1 if it counts towards `accuracy`."""
+
+
+class AttackResult(AttackOutcome):
     key: str
     name: str
     plugin: Setting
     status: Status
     reason: str | None = None
     budget: Budget | None = None
-    rows: int = 0
-    clean_accuracy: float | None = None
-    accuracy: float | None = None
-    """The share of rows that are right both before and after the attack."""
+    access: Access | None = None
+    surrogate: Setting | None = None

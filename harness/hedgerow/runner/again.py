@@ -19,6 +19,7 @@ def suite_of(results: Sequence[Result], sources: Suite, data: Path | None = None
     first = results[0]
     study, plan, test = first.study, first.study.plan, first.data.test_plugin
     attacks = {attack.plugin.label for result in results for attack in result.attacks}
+    surrogates = [a.surrogate for result in results for a in result.attacks if a.surrogate]
     rows = grouped(results, lambda result: result.grid or result.plugin.label)
     tested = [sources.test_dataset] if sources.test_dataset else []
     return Suite(
@@ -29,6 +30,7 @@ def suite_of(results: Sequence[Result], sources: Suite, data: Path | None = None
         baseline=sources.baseline,
         seeds=sorted({result.seed for result in results}),
         attacks=[Choice(name=label) for label in sorted(attacks)],
+        surrogate=Choice(name=surrogates[0].label) if surrogates else None,
         protocol=plan.protocol,
         max_rows=study.max_rows,
         split_seeds=[plan.seed],

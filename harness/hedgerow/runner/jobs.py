@@ -1,7 +1,7 @@
 """A suite as a list of jobs. Everything that the user could have mistyped is checked here."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import product
@@ -15,17 +15,20 @@ from hedgerow.data.protocol import VERSION, Plan
 from hedgerow.data.sample import Sample
 from hedgerow.data.split import Cut, SplitFacts, cuts
 from hedgerow.progress import say
-from hedgerow.registry import ATTACKS, MODELS
+from hedgerow.registry import MODELS
 from hedgerow.results import store
 from hedgerow.results.hardware import Hardware
 from hedgerow.results.measures import FAILURES
 from hedgerow.results.record import Grid, Result
 from hedgerow.results.study import Data, Study
+from hedgerow.runner.attacks import chosen_attacks, chosen_surrogate
 from hedgerow.runner.chosen import Chosen
 from hedgerow.runner.datasets import prepare
 from hedgerow.runner.suite import Suite
 
 MAX_JOBS = 100_000
+SURROGATE_SEED = 2**31 - 1
+"""One surrogate serves every job of a split. No usual seed makes a twin of it."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Job:
     entrant: Entrant
     seed: int
     attacks: tuple[Chosen[Attack], ...]
+    surrogate: Chosen[Model] | None = None
 
     @cached_property
     def fit_key(self) -> str:
@@ -61,7 +65,15 @@ class Job:
         return digest(self.fit_key, grid and grid.key, self.entrant.baseline)
 
     def attack_key(self, attack: Chosen[Attack]) -> str:
-        return digest(self.fit_key, attack.key)
+        """The rules for evasion are part of a dataset's code."""
+        rules = (self.data.test_plugin or self.data.plugin).source
+        surrogate = attack.plugin.access == "surrogate" and self.of_surrogate().fit_key
+        return digest(self.fit_key, attack.key, rules, surrogate)
+
+    def of_surrogate(self) -> "Job":
+        """The job that fits the surrogate, on the same rows as this one's detector."""
+        assert self.surrogate is not None
+        return replace(self, entrant=Entrant(self.surrogate), seed=SURROGATE_SEED)
 
     def attacks_due(self, result: Result) -> list[Chosen[Attack]]:
         done = {each.key for each in result.attacks}
@@ -102,7 +114,8 @@ class Job:
 def plan_jobs(suite: Suite) -> dict[Job, Cut]:
     """Each job, with the cut that gives its rows."""
     entrants = _entrants(suite)
-    attacks = tuple({a.key: a for a in (Chosen(ATTACKS, each) for each in suite.attacks)}.values())
+    attacks = chosen_attacks(suite)
+    surrogate = chosen_surrogate(suite, attacks)
     if suite.unseen and "binary" not in suite.tasks:
         raise InputError("Unseen attacks are measured on the binary task. Add it to the tasks.")
     jobs: dict[str, tuple[Job, Cut]] = {}
@@ -122,9 +135,8 @@ def plan_jobs(suite: Suite) -> dict[Job, Cut]:
             if len(jobs) + len(folds) * len(entrants) * len(suite.seeds) > MAX_JOBS:
                 raise InputError(f"The suite has over {MAX_JOBS:,} jobs. Divide it.")
             for (fold, cut), entrant, seed in product(enumerate(folds), entrants, suite.seeds):
-                job = Job(
-                    study, data, cut.facts, sample.schema.families, fold, entrant, seed, attacks
-                )
+                families = sample.schema.families
+                job = Job(study, data, cut.facts, families, fold, entrant, seed, attacks, surrogate)
                 jobs.setdefault(job.key, (job, cut))
     return dict(jobs.values())
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 
-from hedgerow.contracts import Attack, Differentiable, Rows, Unsupported
+from hedgerow.contracts import Attack, ContractError, Detector, Differentiable, Rows
 from hedgerow.data.split import Split
 from hedgerow.device.timing import time_rows
 from hedgerow.evaluation import robustness, scoring
@@ -52,15 +52,16 @@ def score(job: Job, rows: Path, stored: Result | None, force: bool) -> Result:
 
 
 def attack(job: Job, rows: Path, chosen: Chosen[Attack]) -> list[AttackResult]:
-    plugin, detector = chosen.plugin, _fitted(job, rows).detector
-    if plugin.needs_gradients and not isinstance(detector, Differentiable):
-        raise Unsupported("the detector has no gradients")
-    target, outcomes = robustness.aim(detector, _mapped(rows)), []
-    done = partial(outcome, job, chosen, status="ok", rows=len(target.rows))
-    for budget in plugin.budgets():
-        clean, accuracy = robustness.accuracies(plugin, target, budget, job.seed)
-        outcomes.append(done(budget=budget, clean_accuracy=clean, accuracy=accuracy))
-    return outcomes
+    plugin = chosen.plugin
+    target = robustness.aim(_fitted(job, rows).detector, _mapped(rows))
+    done = partial(outcome, job, chosen, status="ok", access=plugin.access)
+    if plugin.access == "surrogate":
+        target = replace(target, surrogate=_surrogate(job.of_surrogate(), rows))
+        done = partial(done, surrogate=job.of_surrogate().entrant.model.setting)
+    budgets = dict.fromkeys(plugin.budgets())
+    if not budgets:
+        raise ContractError("the attack has no budgets")
+    return [done(budget=b, **dict(robustness.trial(plugin, target, b, job.seed))) for b in budgets]
 
 
 def outcome(job: Job, chosen: Chosen[Attack], **fields: object) -> AttackResult:
@@ -70,6 +71,13 @@ def outcome(job: Job, chosen: Chosen[Attack], **fields: object) -> AttackResult:
 
 def time(job: Job, rows: Path) -> Latency:
     return time_rows(_fitted(job, rows).detector.predict, _mapped(rows).test.x)
+
+
+def _surrogate(job: Job, rows: Path) -> Detector:
+    detector = (cached(job, _mapped(rows)) or fit(job, _mapped(rows))).detector
+    if not isinstance(detector, Differentiable):
+        raise ContractError(f"the surrogate, {job.entrant.model.setting.label}, has no gradients")
+    return detector
 
 
 def _fitted(job: Job, rows: Path) -> Fitted:

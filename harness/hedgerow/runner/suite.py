@@ -83,6 +83,10 @@ class Suite(Frozen):
     """The floor, which joins every board."""
     seeds: tuple[Seed, ...] = Field(min_length=1, max_length=MAX_SEEDS)
     attacks: tuple[Choice, ...] = ()
+    companions: tuple[Choice, ...] = ()
+    """Attacks without gradients, which join any that needs them. They take `epsilon` and `norm`."""
+    surrogate: Choice | None = None
+    """The model on which a transfer attack works out its changes."""
     protocol: Protocol = Protocol()
     max_rows: int | None = Field(None, gt=0)
     split_seeds: tuple[Seed, ...] = Field((0,), min_length=1)
@@ -170,16 +174,17 @@ def _read(path: Path) -> dict[str, Any]:
         table = {"name": choice} if isinstance(choice, str) else choice
         return {"folder": path.parent} | table if isinstance(table, dict) else table
 
-    for key in fields.keys() & {"datasets", "models", "attacks"}:
+    for key in fields.keys() & {"datasets", "models", "attacks", "companions"}:
         fields[key] = [placed(choice) for choice in fields[key]]
-    for key in fields.keys() & {"baseline", "test_dataset"}:
+    for key in fields.keys() & {"baseline", "surrogate", "test_dataset"}:
         fields[key] = placed(fields[key])
     return fields
 
 
 def _listed(fields: dict[str, Any]) -> dict[str, Any]:
     """One value may stand for a list of one."""
-    lists = fields.keys() & {"datasets", "tasks", "models", "attacks", "train_fractions"}
+    names = {"datasets", "tasks", "models", "attacks", "companions", "train_fractions"}
+    lists = fields.keys() & names
     return fields | {k: [fields[k]] for k in lists if not isinstance(fields[k], list | tuple)}
 
 

@@ -14,6 +14,7 @@ from pydantic import BeforeValidator
 from hedgerow.contracts import Dataset, InputError, Schema, Table
 from hedgerow.data.read import Contents, Files, Sheet, find_files, plain
 from hedgerow_datasets import cicflowmeter
+from hedgerow_datasets.evasion import CicFlowMeterRules
 
 _ROWS = {"original": 70_400_000, "kaggle": 430_000}
 _TRAINING_DAY = datetime(2018, 12, 1, tzinfo=UTC).timestamp()
@@ -75,6 +76,7 @@ class CicDdos2019(Dataset):
             excluded=found.present(cicflowmeter.EXCLUDED),
             families=_FAMILIES,
             feature_set="cicflowmeter",
+            rules=CicFlowMeterRules(),
         )
         caveats += cicflowmeter.feature_caveat(features)
         return Table(found.frame, schema, found.reading, caveats)

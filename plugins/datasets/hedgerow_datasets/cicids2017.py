@@ -8,6 +8,7 @@ import polars as pl
 from hedgerow.contracts import Dataset, InputError, Schema, Table
 from hedgerow.data.read import Sheet, find_files, mend_dashes
 from hedgerow_datasets import cicflowmeter
+from hedgerow_datasets.evasion import CicFlowMeterRules
 
 _ROWS = {
     "original": 2_830_743,
@@ -69,6 +70,7 @@ class Cicids2017(Dataset):
             excluded=found.present(cicflowmeter.EXCLUDED),
             families={name: family for family, names in _FAMILIES.items() for name in names},
             feature_set="cicflowmeter",
+            rules=CicFlowMeterRules(corrected=layout == "corrected"),
         )
         return Table(found.frame, schema, found.reading, caveats)
 

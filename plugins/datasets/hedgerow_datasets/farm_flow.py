@@ -11,6 +11,7 @@ from hedgerow.contracts import Dataset, InputError, Schema, Table
 from hedgerow.data.download import download_from_zenodo
 from hedgerow.data.read import Contents, Files, Sheet, find_files, read
 from hedgerow.flows import FARM_FLOW_FEATURES
+from hedgerow_datasets.evasion import FlowmeterRules
 
 _ROWS = {"raw": 1_310_000, "binary": 564_626, "multiclass": 405_296}
 _CODES = (
@@ -59,6 +60,7 @@ class FarmFlow(Dataset):
             families=_FAMILIES,
             feature_set="flowmeter",
             scaled=layout != "raw",
+            rules=FlowmeterRules() if layout == "raw" else None,
         )
         caveats = found.sample_caveat(_ROWS[layout])
         if layout != "raw":

@@ -5,6 +5,7 @@ from pathlib import Path
 from hedgerow.contracts import Dataset, Schema, Table
 from hedgerow.data.download import download
 from hedgerow.data.read import find_files, read
+from hedgerow_datasets.evasion import FlowmeterRules
 
 _URL = "https://archive.ics.uci.edu/static/public/942/rt-iot2022.zip"
 _CHECKSUM = "sha256:bcaa24d62abbb1215be576d5cf9c02dfcb0bb7c4c2f5a00e03055afaa1ed109e"
@@ -63,5 +64,6 @@ class RtIot2022(Dataset):
             excluded=found.present(_EXCLUDED),
             families=_FAMILIES,
             feature_set="flowmeter",
+            rules=FlowmeterRules(),
         )
         return Table(found.frame, schema, found.reading, found.sample_caveat(_ROWS))

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from hedgerow.contracts import Dataset, InputError, Schema, Table
 from hedgerow.flows import ENDPOINTS, FARM_FLOW_FEATURES, assign_flows, flow_features
+from hedgerow_datasets.evasion import FlowmeterRules
 from hedgerow_datasets.farm_sim.conversations import draw_conversations
 from hedgerow_datasets.farm_sim.farm import CLASSES
 from hedgerow_datasets.farm_sim.wire import send
@@ -26,6 +27,7 @@ SCHEMA = Schema(
     },
     families={name: "denial of service" for name in CLASSES if name.endswith(("_Flood", "_DDOS"))},
     feature_set="flowmeter",
+    rules=FlowmeterRules(longest=5),
 )
 
 
