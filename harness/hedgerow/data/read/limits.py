@@ -7,4 +7,4 @@ UNPACKED_BYTES = 100 * 10**9
 """Of one packed file."""
 PACKING_RATIO = 500
 """Of unpacked to packed size. Real tables stay far below it, and it binds only past `ANY_RATIO`."""
-ANY_RATIO = 2**28
+ANY_RATIO = 2**26

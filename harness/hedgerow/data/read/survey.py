@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from hedgerow.contracts import Frozen, InputError
 from hedgerow.data.hashing import Hashes, column_bits, mix
 from hedgerow.data.read import cells
+from hedgerow.data.read.ahead import ahead
 from hedgerow.data.read.convert import check_classes
 from hedgerow.data.read.files import Files
 from hedgerow.data.read.names import plain
@@ -103,8 +104,8 @@ class _Census:
     def _add_hashes(self, hashes: Hashes, labels: list[str], codes: NDArray[np.intp]) -> None:
         lowest = self.lowest_hashes
         low = hashes[hashes < lowest[-1]] if len(lowest) == _SKETCH else hashes
-        lowest = np.sort(np.concatenate([lowest, low]))
-        self.lowest_hashes = lowest = lowest[np.diff(lowest, prepend=~lowest[:1]) != 0][:_SKETCH]
+        found = pl.Series(np.concatenate([lowest, low])).unique().to_numpy()
+        self.lowest_hashes = lowest = np.sort(found)[:_SKETCH]
         if len(lowest) <= FEW_VALUES:
             counts = np.bincount(np.searchsorted(lowest, hashes) * len(labels) + codes)
             for pair in np.flatnonzero(counts):
@@ -125,21 +126,18 @@ def survey(files: Files, label: str) -> Survey:
         columns: dict[str, _Census] = {}
         classes: set[str] = set()
         for sheet in files.sheets:
-            own, numbers = str(sheet.column(label)), set[str]()
+            own = str(sheet.column(label))
             names = [name for name in sheet.columns if name != own]
             mine = {name: columns.setdefault(plain(name), _Census(name)) for name in names}
-            for block in sheet.blocks(numbers, Counter()):
+            for block in ahead(sheet.blocks(names, Counter())):
                 labels = cells.text(block[own])
-                block, labels = block.filter(labels.is_not_null()), labels.drop_nulls()
+                block, labels = block.filter(labels.is_not_null()).rechunk(), labels.drop_nulls()
                 present = labels.unique().sort().to_list()
                 classes.update(present)
                 check_classes(classes, label, sheet)
                 codes = labels.rank("dense").to_numpy().astype(np.intp) - 1
                 for name, column in mine.items():
                     column.add(block[name], present, codes)
-                # The next block is parsed faster for knowing which columns held only numbers.
-                numbers.clear()
-                numbers.update(name for name, column in mine.items() if not column.words)
         if not classes:
             raise InputError(f"{sheet.name} has no rows with a label in {label!r}. Check the file.")
         ordered = [columns[key].summary() for key in sorted(columns)]
