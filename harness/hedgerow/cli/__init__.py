@@ -1,5 +1,6 @@
 """The `hedgerow` command. Each file here is a thin call into the function of the same name."""
 
+import io
 import sys
 from importlib import metadata
 from typing import Annotated
@@ -12,7 +13,9 @@ from hedgerow.cli import (
     check,
     compare,
     explain,
+    export,
     flows,
+    latency,
     leaderboard,
     new,
     plugins,
@@ -21,6 +24,8 @@ from hedgerow.cli import (
     run,
     verify,
 )
+
+ON_DEVICE = ("latency", "flows", "detect")
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(run.run)
@@ -34,6 +39,8 @@ app.command()(verify.verify)
 app.command()(new.new)
 app.command()(check.check)
 app.command()(recover.recover)
+app.command()(export.export)
+app.command()(latency.latency)
 app.command()(flows.flows)
 
 
@@ -46,10 +53,18 @@ def _start(
     if version or not context.invoked_subcommand:
         print(f"hedgerow {metadata.version('hedgerow')}" if version else context.get_help())
         raise typer.Exit
+    command = context.invoked_subcommand
+    if command not in ON_DEVICE and metadata.version("hedgerow").endswith("+device"):
+        raise hedgerow.InputError(
+            f"This is the device install, and `{command}` needs the full one: in a clone of "
+            "Hedgerow and a new environment, run pip install '.[export]'."
+        )
 
 
 def main(arguments: list[str] | None = None) -> int:
     """The exit status: 0 if all went well, 1 if a job failed, 2 for bad input."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return app(arguments, prog_name="hedgerow", standalone_mode=False) or 0
     except typer.TyperException as error:
