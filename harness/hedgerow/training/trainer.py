@@ -1,0 +1,97 @@
+"""The one trainer: epochs, early stopping and the log, around the compiled steps."""
+
+import math
+import time
+from functools import lru_cache, partial
+
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+
+from hedgerow.contracts import Epoch, Labels, Matrix, Rows, TrainingLog
+from hedgerow.progress import progress
+from hedgerow.training import keys
+from hedgerow.training.chunks import in_chunks
+from hedgerow.training.recipe import Recipe
+from hedgerow.training.skeleton import Skeleton, arrays
+from hedgerow.training.step import Lesson, Program, State
+
+STRIDE = 100
+"""Steps between two updates of the progress bar, or two chances to interrupt."""
+
+_program = lru_cache(maxsize=8)(Program)
+
+
+def train_module(
+    module: nnx.Module, recipe: Recipe, train: Rows, validation: Rows, seed: int
+) -> TrainingLog:
+    """Train on preprocessed rows, and leave the module with the weights of its best epoch."""
+    validation = validation if len(validation) else train
+    size = recipe.rows_per_step(len(train))
+    steps = math.ceil(len(train) / size)
+    module.eval()
+    skeleton = Skeleton.of(module)
+    program = _program(skeleton, recipe, steps * recipe.epochs)
+    state = best = program.start(*arrays(module))
+    lesson = Lesson(
+        jnp.asarray(train.x),
+        jnp.asarray(train.y),
+        jnp.asarray(_class_weights(train.y, validation.y, recipe.class_weights)),
+        jnp.zeros((steps, size), jnp.int32),
+        keys.key(~seed),
+    )
+    program.advance(state, lesson, 1)  # Compiles, which is not to be timed.
+
+    shuffler = np.random.default_rng(seed)
+    epochs: list[Epoch] = []
+    best_epoch, seconds = 0, 0.0
+    with progress("Training", steps * recipe.epochs, "steps") as bar:
+        for number in range(1, recipe.epochs + 1):
+            started = time.perf_counter()
+            # The last batch is filled up with the epoch's first rows, so that no row is dropped.
+            batches = np.resize(shuffler.permutation(len(train)).astype(np.int32), (steps, size))
+            lesson = lesson._replace(batches=jnp.asarray(batches))
+            state = state._replace(totals=np.zeros(2, np.float32))
+            for done in range(0, steps, STRIDE):
+                state = program.advance(state, lesson, min(STRIDE, steps - done))
+                bar.update(min(STRIDE, steps - done))
+            seconds += time.perf_counter() - started
+
+            epochs.append(epoch := _review(program, state, lesson, validation, number))
+            bar.set_postfix_str(f"validation loss {epoch.validation_loss:.4g}", refresh=False)
+            if number == 1 or epoch.validation_loss < epochs[best_epoch - 1].validation_loss:
+                best, best_epoch = state, number
+            elif number - best_epoch == recipe.patience:
+                break
+
+    nnx.update(module, nnx.state(skeleton.build(best.params, best.rest)))
+    return TrainingLog(
+        epochs=tuple(epochs),
+        best_epoch=best_epoch,
+        rows_per_second=len(epochs) * len(train) / seconds,
+        device=next(iter(lesson.x.devices())).platform,
+    )
+
+
+def _class_weights(train: Labels, validation: Labels, balanced: bool) -> Matrix:
+    counts = np.bincount(train, minlength=validation.max() + 1)
+    weights = len(train) / (np.count_nonzero(counts) * np.maximum(counts, 1))
+    return np.asarray(weights if balanced else np.ones_like(weights), np.float32)
+
+
+def _review(program: Program, state: State, lesson: Lesson, validation: Rows, number: int) -> Epoch:
+    """The figures of the epoch that has just ended."""
+    judge = partial(program.judge, state.params, state.rest, lesson.class_weights)
+    losses, right = in_chunks(judge, validation.x, validation.y)
+    loss, accuracy = np.asarray(state.totals, np.float64) / len(lesson.batches)
+    if not (np.isfinite(loss) and np.isfinite(losses).all()):
+        raise FloatingPointError(
+            f"the loss stopped being a finite number in epoch {number}; "
+            "lower learning_rate, or choose another scaling"
+        )
+    return Epoch(
+        loss=loss,
+        accuracy=None if right is None else accuracy,
+        validation_loss=losses.mean(dtype=np.float64),
+        validation_accuracy=None if right is None else right.mean(),
+    )
