@@ -1,8 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+DEVICE_ARCH ?= aarch64 x86_64
+DEVICE_PYTHON ?= 3.11
+DEVICE_WHEELS ?= dist/device
 
-.PHONY: run test lint install bench-peers constraints
+.PHONY: run test lint install bench bench-peers device-wheels constraints
 
 run: $(VENV)/installed
 	$(BIN)/hedgerow run
@@ -17,6 +20,21 @@ lint: $(VENV)/installed-dev
 	$(BIN)/lint-imports
 
 install: $(VENV)/installed
+
+# Pass pytest-benchmark's flags as ARGS.
+bench: $(VENV)/installed-dev
+	$(BIN)/pytest tests/benchmarks/test_models.py $(ARGS)
+
+# All that a device with no internet needs. In a folder of its own, since pip prefers this wheel.
+device-wheels:
+	rm -f $(DEVICE_WHEELS)/hedgerow-*+device-*.whl
+	$(PYTHON) -m pip wheel -q --no-deps -w $(DEVICE_WHEELS) ./device
+	for arch in $(DEVICE_ARCH); do \
+		$(PYTHON) -m pip download -q -d $(DEVICE_WHEELS) --only-binary :all: \
+			--python-version $(DEVICE_PYTHON) --platform manylinux2014_$$arch \
+			$$(seq -f "--platform manylinux_2_%g_$$arch" 17 28) \
+			$(DEVICE_WHEELS)/hedgerow-*+device-*.whl || exit 1; \
+	done
 
 # The peers are large, so they get an environment of their own.
 bench-peers: .venv-peers/installed

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from hedgerow.registry import plugins as plugins
     from hedgerow.runner.audit import audit as audit
     from hedgerow.runner.explain import explain as explain
+    from hedgerow.runner.export import export_bundles as export_bundles
+    from hedgerow.runner.latency import latency as latency
     from hedgerow.runner.plan import plan as plan
     from hedgerow.runner.publish import check_releases as check_releases
     from hedgerow.runner.publish import publish as publish
@@ -33,6 +35,8 @@ _HOMES = {
     "check_releases": "runner.publish",
     "compare": "leaderboard.comparison",
     "explain": "runner.explain",
+    "export_bundles": "runner.export",
+    "latency": "runner.latency",
     "new": "testing.scaffold",
     "extract": "flows.extraction",
     "plan": "runner.plan",

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from hedgerow.device import timing
+from hedgerow.device import stopwatch, timing
 
 
 def test_latency_is_of_single_warm_rows(monkeypatch):
     """On a clock that only the call moves: the first call compiles, and one in 50 stalls."""
     now, shapes = [0], []
-    monkeypatch.setattr(timing, "perf_counter_ns", lambda: now[0])
+    monkeypatch.setattr(stopwatch, "perf_counter_ns", lambda: now[0])
 
     def call(row):
         shapes.append(row.shape)
