@@ -17,7 +17,7 @@ from hedgerow.flows import PACKETS, address_number
 from hedgerow_datasets.farm_sim import FarmSim
 from hedgerow_datasets.farm_sim.capture import write_capture
 
-COUNT, PREFIX, GB = 5_000_000, 20_000, 10**9
+COUNT, PREFIX, GB = 5_000_000, 10_000, 10**9
 PEERS = os.environ.get("PEERS_PYTHON", sys.executable)
 
 # Unlike getrusage, this peak does not start from the parent's.
@@ -29,7 +29,7 @@ print(flows, int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 # Without dissection, which is its quickest way to the statistics that Hedgerow gives.
 NFSTREAM = """
 import sys, nfstream
-options = dict(n_dissections=0, statistical_analysis=True, decode_tunnels=False, n_meters={})
+options = dict(n_dissections=0, statistical_analysis=True, decode_tunnels=False)
 print(nfstream.NFStreamer(source=sys.argv[1], **options).to_csv(sys.argv[2]))
 """
 CICFLOWMETER = """
@@ -76,7 +76,7 @@ def test_five_million_packets_are_extracted_twice_as_fast_as_by_either_peer(benc
     found = {
         "hedgerow": benchmark.pedantic(run, (sys.executable, OURS, whole, ".csv"), rounds=1),
         "hedgerow, to Parquet": run(sys.executable, OURS, whole, ".parquet"),
-        **{f"nfstream, {n} meters": run(PEERS, NFSTREAM.format(n), whole, ".csv") for n in (1, 2)},
+        "nfstream": run(PEERS, NFSTREAM, whole, ".csv"),
         "cicflowmeter, on the prefix": run(PEERS, CICFLOWMETER, prefix, ".csv"),
     }
     benchmark.extra_info.update(found, capture_bytes=whole.stat().st_size)
@@ -89,8 +89,8 @@ def test_five_million_packets_are_extracted_twice_as_fast_as_by_either_peer(benc
 
 def datagrams(sources):
     """UDP from these sources within 30 seconds, so that no flow ends before the last packet."""
-    fixed = dict(source_port=4000, destination_port=5683, protocol="udp", header_bytes=8)
-    fixed |= dict(ip_bytes=38, payload_bytes=10, flags=0, seq=0, ack=0, window_size=0)
+    fixed = {"source_port": 4000, "destination_port": 5683, "protocol": "udp", "header_bytes": 8}
+    fixed |= {"ip_bytes": 38, "payload_bytes": 10, "flags": 0, "seq": 0, "ack": 0, "window_size": 0}
     packets = pl.DataFrame({"time": np.linspace(17e14, 17e14 + 30e6, len(sources)), "n": sources})
     packets = packets.with_columns(
         source=pl.col("n") + address_number("11.0.0.0"),

@@ -91,7 +91,7 @@ def missed(own, peer):
 
 
 def bulks(packets, orig):
-    """Each direction's runs as packets, bytes and time, with flowmeter's second count of the last."""
+    """Each direction's runs as packets, bytes and time, with flowmeter's double count."""
     runs, spoke, forward = {True: [], False: []}, {}, False
     for p in packets:
         own = sender(p) == orig
@@ -139,7 +139,15 @@ def features(packets):
         **described("active", [sum(phase) for phase in phases if phase]),
         **described("idle", [gap for gap in gaps if gap > 5 * SECOND]),
     }
-    for name, flag in dict(FIN=FIN, SYN=SYN, RST=RST, ACK=ACK, CWR=ECE, ECE=CWR).items():
+    flags = {"FIN": FIN, "SYN": SYN, "RST": RST, "ACK": ACK, "CWR": ECE, "ECE": CWR}
+    for name, flag in flags.items():
+        "FIN": FIN,
+        "SYN": SYN,
+        "RST": RST,
+        "ACK": ACK,
+        "CWR": ECE,
+        "ECE": CWR,
+    }.items():
         flow[f"flow_{name}_flag_count"] = flagged(packets, flag)
     for end, side, sent in (("orig", "fwd", fwd), ("resp", "bwd", bwd)):
         headers, runs = [p.header_bytes for p in sent], bulks(packets, orig)[side == "fwd"]

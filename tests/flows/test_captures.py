@@ -236,6 +236,11 @@ def test_rotated_and_overlapping_files_are_read_as_one_capture(farm, tmp_path, m
     assert "out of order" not in notes
 
 
+def test_a_capture_and_its_own_beginning_are_refused(farm, tmp_path):
+    with pytest.raises(InputError, match="count twice"):
+        read(save(farm[:2000], tmp_path / "a.pcap"), save(farm[:1000], tmp_path / "b.pcap"))
+
+
 @pytest.mark.parametrize("buffering", [0, -1])
 @pytest.mark.parametrize(("window", "flags"), [(5, 16), (None, 4)], ids=["window", "reset"])
 def test_a_pipe_gives_each_flow_while_it_is_still_open(window, flags, buffering):

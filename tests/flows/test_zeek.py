@@ -64,6 +64,7 @@ FORMS = {
     "tsv": {"conn.log": tsv(ROWS)},
     "json": {"conn.log": jsonl(ROWS)},
     "json without a last newline": {"conn.json": jsonl(ROWS).strip()},
+    "tsv without a last newline": {"a": tsv([r | {"b": 1} for r in ROWS]).split("\n#close")[0]},
     "iso times": {"conn.log": jsonl(map(iso, ROWS))},
     "milliseconds": {"conn.log": jsonl(row | {"ts": int(row["ts"] * 1000)} for row in ROWS)},
     "rotated": {"conn.00.log.gz": tsv(ROWS[:2]), "conn.01.log": jsonl(ROWS[2:])},

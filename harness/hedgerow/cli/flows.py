@@ -1,3 +1,4 @@
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -28,6 +29,9 @@ def flows(
 ) -> None:
     """Turn captures or Zeek logs into a labelled table of flows."""
     sources = [sys.stdin.buffer if str(path) == "-" else path for path in paths]
+    if Path("-") in paths:
+        # Ctrl-C stops tcpdump as well, which ends the pipe. Only a second one loses the flows.
+        signal.signal(signal.SIGINT, lambda *_: signal.signal(signal.SIGINT, signal.SIG_DFL))
     written = hedgerow.extract(*sources, out=out, window=window, labels=labels)
     if json:
         print_json(written)

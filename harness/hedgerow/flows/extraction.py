@@ -95,10 +95,7 @@ def _write(batches: Iterable[pl.DataFrame], target: Path) -> None:
     """By way of a file for each batch, so that memory does not grow with the table."""
     with staged(target) as draft, TemporaryDirectory(dir=draft.parent, prefix=".") as scratch:
         parts: list[Path] = []
-        layout = None
-        for flows in batches:
-            if (layout := layout or flows.schema) != flows.schema:
-                raise InputError("The tables differ in their columns. Give one at a time.")
+        for flows in _gathered(batches):
             parts.append(Path(scratch, str(len(parts))))
             flows.write_ipc(parts[-1], compression="lz4")
         if not parts:
@@ -108,3 +105,17 @@ def _write(batches: Iterable[pl.DataFrame], target: Path) -> None:
             table.sink_csv(draft, datetime_format="%Y-%m-%dT%H:%M:%S%.6fZ")
         else:
             table.sink_parquet(draft, row_group_size=2**16)
+
+
+def _gathered(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """A pipe gives a few flows at a time, which would make too many files."""
+    held = None
+    for flows in batches:
+        if held is not None and held.schema != flows.schema:
+            raise InputError("The tables differ in their columns. Give one at a time.")
+        held = flows if held is None else held.extend(flows)
+        if len(held) >= 2**12:
+            yield held
+            held = held.clear()
+    if held is not None:
+        yield held

@@ -17,7 +17,12 @@ Notify: TypeAlias = Callable[[str], None]
 """Takes a sentence about something that was left out or was not as it should be."""
 
 CHUNK_BYTES = 2**24
+_HEAD_BYTES = 2**16
 _GATHER_SECONDS = 0.2
+
+
+def ignore(_: object) -> None:
+    """For a look at a file that will be read properly later."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +36,12 @@ class Chunk:
 class Input:
     name: str
     source: Path | IO[bytes]
-    advance: Callable[[int], object] = int
+    advance: Callable[[int], object] = ignore
     """Is told how many more bytes have been read."""
 
     def head(self) -> bytes:
         """How a file begins, once unpacked."""
-        quiet = Input(self.name, self.source).chunks(lambda _: None, 2**16)
-        return b"".join(next(quiet, Chunk([])).parts)
+        return b"".join(next(self.chunks(ignore, _HEAD_BYTES)).parts)[:_HEAD_BYTES]
 
     def chunks(self, notify: Notify, size: int | None = None) -> Iterator[Chunk]:
         """A file can be read again, and a pipe once. `size` marks a look ahead."""
@@ -45,7 +49,7 @@ class Input:
             with ExitStack() as stack:
                 source = self.source
                 raw = stack.enter_context(source.open("rb")) if isinstance(source, Path) else source
-                counted = _Counted(raw, int if size else self.advance)
+                counted = _Counted(raw, ignore if size else self.advance)
                 stream: Any = counted
                 if counted.magic == b"\x1f\x8b":
                     stream = stack.enter_context(gzip.open(counted))

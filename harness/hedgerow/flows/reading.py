@@ -1,5 +1,6 @@
 """Batches of flows from whatever holds them: captures, a pipe, Zeek's logs or flow tables."""
 
+import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -10,7 +11,7 @@ import polars as pl
 
 from hedgerow.contracts import InputError
 from hedgerow.flows.capture import capture_flows, is_capture
-from hedgerow.flows.inputs import Input, Notify
+from hedgerow.flows.inputs import Input, Notify, ignore
 from hedgerow.flows.meter.assign import check_window
 from hedgerow.flows.zeek import log_flows, log_kind
 from hedgerow.progress import progress, say
@@ -83,15 +84,27 @@ def _sort(paths: list[Path], notify: Notify) -> dict[str, list[Path]]:
     """The files by kind, which their content tells, since rotation changes their names."""
     files = {file.resolve(): file for path in paths for file in files_in(path)}
     found: dict[str, list[Path]] = defaultdict(list)
-    for real, file in files.items():
+    beginnings: dict[bytes, Path] = {}
+    for file in files.values():
         head = Input(str(file), file).head()
-        twin = files.get(real.with_suffix("")) if real.suffix == ".gz" else None
-        if twin and Input(str(twin), twin).head()[: 2**16] == head[: 2**16]:
-            notify(f"Passed over {file}: it is {twin.name}, packed.")
-            continue
         table = "table" if _TABLES & {suffix.lower() for suffix in file.suffixes} else "other"
-        found["capture" if is_capture(head) else log_kind(head) or table].append(file)
+        kind = "capture" if is_capture(head) else log_kind(head) or table
+        twin = beginnings.setdefault(hashlib.sha256(head).digest(), file)
+        # flowmeter.log has no times, so two may be alike. It is only ever joined.
+        if twin == file or kind in ("flowmeter", "other"):
+            found[kind].append(file)
+        elif _digest(twin) == _digest(file):
+            notify(f"Passed over {file}: it is a copy of {twin}.")
+        else:
+            raise InputError(f"{file} begins as {twin} does, and would count twice. Give only one.")
     return found
+
+
+def _digest(file: Path) -> bytes:
+    digest = hashlib.sha256()
+    for chunk in Input(str(file), file).chunks(ignore):
+        digest.update(b"".join(chunk.parts))
+    return digest.digest()
 
 
 def files_in(path: Path) -> Iterable[Path]:

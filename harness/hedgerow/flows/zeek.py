@@ -1,10 +1,10 @@
 """Zeek's conn.log and flowmeter.log, as TSV or JSON, joined on uid."""
 
 import io
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Literal
@@ -106,30 +106,30 @@ def _runs(conns: Sequence[Input], meters: Sequence[Input]) -> list[tuple[list[In
 
 def _rows(log: Input, layout: pl.Schema, notify: Notify) -> Iterator[pl.DataFrame]:
     names: list[str] = []
-    for lines in _whole_lines(log, notify):
+
+    def parse(block: bytes) -> pl.DataFrame:
+        text = _json(block, layout, log) if block[:1] == b"{" else _tsv(block, names, log)
+        return _typed(text, layout, log)
+
+    rest = b""
+    for chunk in log.chunks(notify):
+        lines, _, rest = b"".join([rest, *chunk.parts]).rpartition(b"\n")
+        if len(rest) > LONGEST_LINE:
+            raise InputError(f"{log.name} has a line of over 1 MB. Give the log as Zeek wrote it.")
         # Logs that were joined with `cat` have a header before each block.
         for place, block in enumerate(_HEADER_LINE.split(b"\n" + lines)):
             if place % 2:
                 if block.startswith(b"#fields"):
                     names = block.decode(errors="replace").split()[1:]
             elif block := block.removeprefix(b"\n\xef\xbb\xbf").strip(b"\r\n "):
-                text = _json(block, layout, log) if block[:1] == b"{" else _tsv(block, names, log)
-                yield _typed(text, layout, log)
-
-
-def _whole_lines(log: Input, notify: Notify) -> Iterator[bytes]:
-    rest = b""
-    for chunk in log.chunks(notify):
-        lines, _, rest = b"".join([rest, *chunk.parts]).rpartition(b"\n")
-        if len(rest) > LONGEST_LINE:
-            raise InputError(f"{log.name} has a line of over 1 MB. Give the log as Zeek wrote it.")
-        yield lines
-    try:
-        json.loads(rest)
-        yield rest
-    except ValueError:
-        if rest.strip() and not rest.startswith(b"#"):
-            notify(f"Left out the last line of {log.name}: it has no end, so it may be cut off.")
+                yield parse(block)
+    if (rest := rest.strip()) and not rest.startswith(b"#"):
+        # A last line with no end is whole if it parses, and no field in use can have been cut.
+        if rest[:1] == b"{" or (names and names[-1] not in (*layout, *_DETAILS)):
+            with suppress(InputError):
+                yield parse(rest)
+                return
+        notify(f"Left out the last line of {log.name}: it has no end, so it may be cut off.")
 
 
 def _tsv(block: bytes, names: list[str], log: Input) -> pl.DataFrame:

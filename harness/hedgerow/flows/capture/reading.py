@@ -10,7 +10,7 @@ import polars as pl
 from hedgerow.flows.capture.fragments import Reassembly
 from hedgerow.flows.capture.headers import decode
 from hedgerow.flows.capture.records import Records, read_records
-from hedgerow.flows.inputs import Input, Notify
+from hedgerow.flows.inputs import Input, Notify, ignore
 from hedgerow.flows.meter import Tracker
 from hedgerow.flows.packets import SECOND
 
@@ -57,7 +57,5 @@ def _merged(captures: Sequence[Input], notify: Notify) -> Iterator[Records]:
 
 
 def _first_time(capture: Input) -> int:
-    def ignore(_: str) -> None: ...
-
     records = next(read_records(capture.name, capture.chunks(ignore, 2**12), ignore), None)
     return int(records.time[0]) if records else 0

@@ -50,6 +50,7 @@ def _heads(packets: pl.DataFrame) -> Array:
     control = (field["header_bytes"] << 10 | field["flags"]) * tcp
     transport = words(*ports, *halves("seq"), *halves("ack"), control, field["window_size"], 0, 0)
     transport[udp, 2] = length[udp] - _IP
+    transport[icmp, 2] = 1  # An echo's identifier.
     pseudo_header = (sum(ends) + number + length - _IP) * ~icmp
     checksum = _checksum(transport.sum(axis=1) + pseudo_header)
     transport[np.arange(len(packets)), 8 * tcp + 3 * udp + icmp] = checksum
