@@ -141,13 +141,6 @@ def features(packets):
     }
     flags = {"FIN": FIN, "SYN": SYN, "RST": RST, "ACK": ACK, "CWR": ECE, "ECE": CWR}
     for name, flag in flags.items():
-        "FIN": FIN,
-        "SYN": SYN,
-        "RST": RST,
-        "ACK": ACK,
-        "CWR": ECE,
-        "ECE": CWR,
-    }.items():
         flow[f"flow_{name}_flag_count"] = flagged(packets, flag)
     for end, side, sent in (("orig", "fwd", fwd), ("resp", "bwd", bwd)):
         headers, runs = [p.header_bytes for p in sent], bulks(packets, orig)[side == "fwd"]
