@@ -209,11 +209,13 @@ def _code(name: str, distribution: str, package: str) -> Setting:
 
 @cache
 def _versions(distribution: str) -> tuple[str, dict[str, str]]:
-    """Its own, and those of its installed requirements. Tools for development change no score."""
+    """Its own, and those of its installed requirements, but for extras that fit no model."""
     libraries = {}
     for requirement in metadata.requires(distribution) or ():
         name = re.split(r"[^\w.-]", requirement)[0]
-        if not re.search(r"extra == .(dev|test|tests|docs|peers)\b", requirement):
+        if not re.search(
+            r"extra == .(dev|test|tests|docs|peers|dask|energy|export)\b", requirement
+        ):
             with suppress(metadata.PackageNotFoundError):
                 libraries[name] = metadata.version(name)
     return metadata.version(distribution), libraries

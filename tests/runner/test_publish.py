@@ -279,3 +279,14 @@ def test_the_pull_request_check_takes_consistent_data_and_nothing_else():
     assert "inconsistent" in checked().stdout
     Path("sent/submissions/toys/conftest.py").touch()
     assert "may only add" in checked().stderr
+
+
+def test_recovery_boards_are_merged_and_published_with_the_rest():
+    quick = {"scenarios": "field:episodes=30", "policies": "never"}
+    cost = hedgerow.recover(dataset="blobs", models="nearest", **quick).results[-1].cost
+    assert f"never with nearest a {cost:.2f}" in " ".join(str(hedgerow.rank()).split())
+    first = hedgerow.publish()
+    assert (first / "README.md").read_text().count("never with nearest") == 2
+    assert len(list(first.glob("plots/recovery-*.png"))) == 1
+    hedgerow.withdraw("nearest", "It peeked.")
+    assert "with nearest" not in (hedgerow.publish() / "README.md").read_text()

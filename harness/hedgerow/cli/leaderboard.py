@@ -5,6 +5,7 @@ import typer
 
 import hedgerow
 from hedgerow.cli import options
+from hedgerow.cli.latency import MaxMemory, MaxP99, MaxSize
 from hedgerow.cli.output import quiet
 
 Format = Literal["terminal", "markdown", "html", "json", "csv", "latex"]
@@ -17,11 +18,16 @@ def leaderboard(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write every format, with plots, here.")
     ] = None,
+    max_p99: MaxP99 = None,
+    max_size: MaxSize = None,
+    max_memory: MaxMemory = None,
     json: options.Json = False,
 ) -> None:
     """Merge and rank the results stored in some folders."""
     with quiet():
-        report = hedgerow.rank(*folders or (), suite=suite)
+        report = hedgerow.rank(
+            *folders or (), suite=suite, max_p99=max_p99, max_size=max_size, max_memory=max_memory
+        )
     if out:
         report.write(out)
     format = "json" if json else format

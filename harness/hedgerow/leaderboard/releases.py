@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from hedgerow.contracts import Frozen, InputError
 from hedgerow.data.cache import file_digest, staged, write_text
@@ -17,7 +17,8 @@ from hedgerow.leaderboard.board import Board, boards
 from hedgerow.leaderboard.document import Block, Grid, Heading, Notes
 from hedgerow.leaderboard.figures import decimal, several
 from hedgerow.leaderboard.report import Report
-from hedgerow.results import store
+from hedgerow.results import others, store
+from hedgerow.results.others import Other
 from hedgerow.results.record import Result
 
 M = TypeVar("M", bound=BaseModel)
@@ -58,12 +59,16 @@ class Release:
         return store.load_all([self.folder / "results"])
 
     @cached_property
+    def others(self) -> list[Other]:
+        return others.load_all([self.folder / "results"])
+
+    @cached_property
     def boards(self) -> list[Board]:
         return boards(self.results)
 
     def faults(self) -> Iterator[str]:
         """Where it was altered, or its Markdown and its results disagree."""
-        listed, found = _read(Manifest, self.folder / MANIFEST).files, _digests(self.folder)
+        listed, found = store.read(Manifest, self.folder / MANIFEST).files, _digests(self.folder)
         for name in sorted(listed.keys() | found.keys()):
             if listed.get(name) != found.get(name):
                 yield f"{name} is not as it was published"
@@ -89,16 +94,19 @@ class Shelf:
         return sorted(found, key=lambda release: release.number)
 
     def errata(self) -> tuple[Erratum, ...]:
-        return _read(Errata, self.folder / ERRATA).errata if (self.folder / ERRATA).exists() else ()
+        return (
+            store.read(Errata, self.folder / ERRATA).errata
+            if (self.folder / ERRATA).exists()
+            else ()
+        )
 
-    def cut(self, number: int, report: Report, others: dict[Path, str]) -> Release:
-        """`others` holds any further records, by their place under `results`."""
+    def cut(self, number: int, report: Report) -> Release:
         release = Release(number, self.folder / f"release-{number}")
         with staged(release.folder) as draft:
             for result in report.results:
                 store.save(result, draft / "results")
-            for place, text in others.items():
-                write_text(draft / "results" / place, text)
+            for other in report.others:
+                write_text(other.place(draft / "results"), other.model_dump_json())
             report.write(draft)
             write_text(draft / MANIFEST, Manifest(files=_digests(draft)).model_dump_json(indent=1))
             if release.folder.exists():
@@ -143,7 +151,7 @@ def changes(before: Sequence[Board], after: Sequence[Board]) -> Notes:
                 f"Changed: {label} on {board}, from MCC {decimal(was.mcc)} to {decimal(now.mcc)}, "
                 f"with {several(len(now.seeds), 'seed')}{rows}."
             )
-    return Notes(lines)
+    return Notes(lines or ["No detector's score has changed."])
 
 
 def anonymous(record: M) -> M:
@@ -184,10 +192,3 @@ def _cells(text: str, names: Sequence[str]) -> list[list[str | None]]:
 def _digests(folder: Path) -> dict[str, str]:
     files = (path for path in sorted(folder.rglob("*")) if path.is_file())
     return {p.relative_to(folder).as_posix(): file_digest(p) for p in files if p.name != MANIFEST}
-
-
-def _read(cls: type[M], path: Path) -> M:
-    try:
-        return cls.model_validate_json(path.read_bytes())
-    except ValidationError:
-        raise InputError(f"{path} is damaged, or is in a newer format.") from None

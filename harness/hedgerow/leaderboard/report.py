@@ -8,12 +8,17 @@ from pathlib import Path
 import polars as pl
 
 from hedgerow.data.cache import write_text
-from hedgerow.leaderboard import across, document, exports, notes, tables
+from hedgerow.device.gates import Limits
+from hedgerow.leaderboard import across, document, exports, hardware, notes, tables
 from hedgerow.leaderboard.board import Board, boards
 from hedgerow.leaderboard.charts import board_plots
 from hedgerow.leaderboard.document import Block, Heading, Notes, Plot
+from hedgerow.leaderboard.recovery import recovery_blocks
 from hedgerow.leaderboard.robustness import robustness
+from hedgerow.results.latency import LatencyResult
+from hedgerow.results.others import Other
 from hedgerow.results.record import Result
+from hedgerow.results.recovery import RecoveryResult
 from hedgerow.results.store import study_name
 
 _KEY = (
@@ -31,7 +36,9 @@ class Report:
     title: str = "Leaderboard"
     preface: tuple[Block, ...] = ()
     """What goes before the boards."""
-    appendix: tuple[Block, ...] = ()
+    others: tuple[Other, ...] = ()
+    limits: Limits = hardware.NO_LIMITS
+    """For the hardware boards, which then name the best detector that fits."""
 
     @cached_property
     def boards(self) -> list[Board]:
@@ -91,7 +98,8 @@ class Report:
             *across.agreement(whole),
             *across.unseen([board for board in self.boards if board.study.plan.holdout]),
             *[_KEY] * bool(whole),
-            *self.appendix,
+            *recovery_blocks([each for each in self.others if isinstance(each, RecoveryResult)]),
+            *hardware.blocks((e for e in self.others if isinstance(e, LatencyResult)), self.limits),
         ]
 
 

@@ -4,14 +4,17 @@ import re
 from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
+from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from hedgerow.contracts import InputError
 from hedgerow.data.cache import digest, write_text
 from hedgerow.results.record import Result
 from hedgerow.results.study import Study
 from hedgerow.results.submission import submission_of
+
+Record = TypeVar("Record", bound=BaseModel)
 
 OUT = Path("results")
 SUFFIX = ".result.json"
@@ -39,12 +42,16 @@ def save(result: Result, folder: Path) -> None:
 
 
 def load(path: Path) -> Result:
+    return read(Result, path)
+
+
+def read(kind: type[Record], path: Path) -> Record:
     try:
-        return Result.model_validate_json(path.read_bytes())
+        return kind.model_validate_json(path.read_bytes())
     except ValidationError as error:
         if any(each["loc"] == ("format",) for each in error.errors()):
             raise InputError(f"{path} is in a newer format. Upgrade Hedgerow to read it.") from None
-        raise DamagedResult(f"{path} is damaged. Delete it, or run its job again.") from None
+        raise DamagedResult(f"{path} is damaged. Restore it, or delete it and run again.") from None
 
 
 def load_all(folders: Iterable[Path]) -> list[Result]:
@@ -52,7 +59,7 @@ def load_all(folders: Iterable[Path]) -> list[Result]:
     results: list[Result] = []
     for folder in folders:
         paths = sorted(folder.rglob(f"*{SUFFIX}"))
-        if not paths:
+        if not paths and not any(folder.rglob("*.*.json")):  # Other kinds of record count too.
             raise InputError(f"There are no results in {folder}. `hedgerow run` writes them.")
         for parent, files in groupby(paths, key=lambda path: path.parent):
             found = (

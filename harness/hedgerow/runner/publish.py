@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from hedgerow.contracts import InputError, JobFailed, suggestion
+from hedgerow.contracts import Frozen, InputError, JobFailed, suggestion
 from hedgerow.data.cache import write_text
 from hedgerow.data.protocol import VERSION
 from hedgerow.evaluation.consistency import inconsistency
@@ -12,7 +12,7 @@ from hedgerow.leaderboard.board import boards, grouped, study_title
 from hedgerow.leaderboard.document import Heading
 from hedgerow.leaderboard.releases import Erratum, Shelf, anonymous, changes
 from hedgerow.progress import say
-from hedgerow.results import store
+from hedgerow.results import others, store
 from hedgerow.results.record import Result
 from hedgerow.runner.again import as_toml, suite_of
 from hedgerow.runner.conform import Terms
@@ -32,40 +32,39 @@ def publish(
     paths = [Path(each).expanduser() for each in folders or [store.OUT]]
     shelf, terms = Shelf(Path(out).expanduser()), Terms(load_suite(suite)) if suite else None
     last = next(reversed(shelf.releases()), None)
-    withdrawn = {key for erratum in shelf.errata() for key in erratum.results}
-    given = [
-        anonymous(result).model_copy(update={"unproven": result.unproven})
-        for result in store.load_all(paths)
-        if result.key not in withdrawn
-    ]
-    for result in given:
-        if fault := inconsistency(result):
-            raise JobFailed(f"{result.plugin.label}, seed {result.seed}, is inconsistent: {fault}.")
+    given, old = list(map(_fit_to_publish, store.load_all(paths))), last.results if last else []
+    keys = {key for erratum in shelf.errata() for key in erratum.results}
+    withdrawn = [(r.study, r.plugin) for r in (*given, *old) if r.key in keys]
+    given, old = ([result for result in each if result.key not in keys] for each in (given, old))
 
-    old = [result for result in (last.results if last else []) if result.key not in withdrawn]
     stale = _stale([*old, *given], terms)
     renewed = {_row(r) for r in given if r.study not in stale and not r.unproven}
     lost = [r for r in [*old, *given] if r.study in stale and _row(r) not in renewed]
     if lost and not drop_stale:
         raise JobFailed(_ask_to_run_again(lost, terms, paths[0]))
-    given, old = ([r for r in each if r.study not in stale] for each in (given, old))
-
-    report = merged([*given, *(result for result in old if _row(result) not in renewed)], terms)
-    # Of the runs of one job, only the one that the board shows is published.
-    report = replace(report, results=tuple(r for board in report.boards for r in board.results))
-    if not report.results:
+    kept = [*given, *(result for result in old if _row(result) not in renewed)]
+    report = merged([result for result in kept if result.study not in stale], terms)
+    extra = others.newest([*(last.others if last else []), *map(anonymous, others.load_all(paths))])
+    report = replace(
+        report,
+        # Of the runs of one job, only the one that the board shows.
+        results=tuple(result for board in report.boards for result in board.results),
+        others=tuple(
+            each
+            for each in extra
+            if (detector := others.detector_of(each))[0] not in stale and detector not in withdrawn
+        ),
+    )
+    if not report.results and not report.others:
         raise InputError("There is nothing to publish: no result is current and reproduced.")
-    if last and sorted(map(_text, report.results)) == sorted(map(_text, last.results)):
+    if last is None:
+        return shelf.cut(1, replace(report, title="Release 1")).folder
+    if _texts(*report.results, *report.others) == _texts(*last.results, *last.others):
         say(f"Nothing has changed since release {last.number}.")
         return last.folder
-    number = last.number + 1 if last else 1
-    news = (
-        (Heading(f"Since release {last.number}"), changes(last.boards, report.boards))
-        if last
-        else ()
-    )
-    report = replace(report, title=f"Release {number}", preface=(*report.preface, *news))
-    return shelf.cut(number, report, {}).folder
+    news = Heading(f"Since release {last.number}"), changes(last.boards, report.boards)
+    report = replace(report, title=f"Release {last.number + 1}", preface=(*report.preface, *news))
+    return shelf.cut(last.number + 1, report).folder
 
 
 def check_releases(out: str | Path = RELEASES) -> list[str]:
@@ -152,5 +151,11 @@ def _row(result: Result) -> tuple[str, str]:
     return study_title(result.study, result.data), name
 
 
-def _text(result: Result) -> str:
-    return result.model_dump_json()
+def _fit_to_publish(result: Result) -> Result:
+    if fault := inconsistency(result):
+        raise JobFailed(f"{result.plugin.label}, seed {result.seed}, is inconsistent: {fault}.")
+    return anonymous(result).model_copy(update={"unproven": result.unproven})
+
+
+def _texts(*records: Frozen) -> set[str]:
+    return {record.model_dump_json() for record in records}

@@ -1,21 +1,36 @@
 """Merging stored results into boards."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from hedgerow.contracts.options import build
+from hedgerow.device.gates import Limits
 from hedgerow.leaderboard.board import grouped, study_title
 from hedgerow.leaderboard.document import Notes
 from hedgerow.leaderboard.report import Report
-from hedgerow.results import store
+from hedgerow.results import others, store
 from hedgerow.results.record import Result
 from hedgerow.runner.conform import Terms
 from hedgerow.runner.suite import load_suite
 
 
-def rank(*folders: str | Path, suite: str | Path | None = None) -> Report:
-    """The boards of all results under the folders. With a suite, any that depart are refused."""
+def rank(
+    *folders: str | Path,
+    suite: str | Path | None = None,
+    max_p99: float | str | None = None,
+    max_size: int | str | None = None,
+    max_memory: int | str | None = None,
+) -> Report:
+    """The boards of all results under the folders. With a suite, any that depart are refused.
+
+    With limits, each hardware board names the best detector that keeps them.
+    """
     paths = [Path(each).expanduser() for each in folders or [store.OUT]]
-    return merged(store.load_all(paths), Terms(load_suite(suite)) if suite else None)
+    given = {"max_p99": max_p99, "max_size": max_size, "max_memory": max_memory}
+    limits = build(Limits, "The limit", given)
+    report = merged(store.load_all(paths), Terms(load_suite(suite)) if suite else None)
+    return replace(report, others=tuple(others.load_all(paths)), limits=limits)
 
 
 def merged(results: Sequence[Result], terms: Terms | None) -> Report:

@@ -1,39 +1,40 @@
-"""The attack and recovery contracts. A real run already holds these to every rule, so use one."""
+"""The attack and recovery contracts. The harness holds every run to them, so try a small one."""
 
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from hedgerow.contracts import Unsupported
-from hedgerow.results.measures import AttackResult
+import numpy as np
+
+from hedgerow.contracts import Target, Unsupported
+from hedgerow.evaluation.robustness import aim, trial
 from hedgerow.results.recovery import RecoveryResult
+from hedgerow.runner.detectors import detectors
+from hedgerow.runner.suite import load_suite
 from hedgerow.testing.probe import Probe, require
 
 
 class AttackProbe(Probe):
     @cached_property
-    def _outcomes(self) -> tuple[AttackResult, ...]:
-        return self._attacked()
-
-    def _attacked(self) -> tuple[AttackResult, ...]:
-        from hedgerow.runner.run import run
-
-        self.check_loads()
+    def _target(self) -> Target:
         with TemporaryDirectory() as out:
-            outcomes = run("check", attacks=self.typed, out=out, jobs=0).results[0].attacks
-        for each in outcomes:
-            if each.status == "skipped":
-                raise Unsupported(each.reason)
-            require(each.status == "ok", str(each.reason))
-        return outcomes
+            trained = next(detectors(load_suite("check"), Path(out)))
+        return replace(aim(trained.detector, trained.split), surrogate=trained.detector)
 
     def check_keeps_to_its_budget(self) -> None:
         """`perturb` must return all the rows, each moved by at most the budget in multiples of
         `target.unit`. A cell whose unit is 0 must not move."""
-        require(self._outcomes, "it gives no budget")
+        attack = self.chosen.plugin
+        require(attack.budgets(), "it gives no budget")
+        for budget in attack.budgets():
+            trial(attack, self._target, budget, seed=0)
 
     def check_repeats_with_the_same_seed(self) -> None:
         """Draw all randomness from the `seed` that you are given."""
-        require(self._attacked() == self._outcomes, "two attacks with one seed differ")
+        attack = self.chosen.plugin
+        first, second = (attack.perturb(self._target, attack.budgets()[-1], 0) for _ in range(2))
+        require(np.array_equal(first, second, equal_nan=True), "two attacks with one seed differ")
 
 
 class PolicyProbe(Probe):
