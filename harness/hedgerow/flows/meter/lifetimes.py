@@ -77,7 +77,7 @@ def _next(marked: Array) -> Array:
 def _follow(begins: Array, following: Array) -> Array:
     """Mark all that can be reached from the marked places, doubling the stride in each round."""
     end = len(begins)
-    reached, jump = np.append(begins, True), np.append(following, end)
+    reached, jump = np.append(begins, True), np.append(following, np.int32(end))
     while not reached[found := jump[reached]].all():
         reached[found] = True
         jump = jump[jump]
