@@ -41,6 +41,13 @@ class Trial:
         """Attacks in one norm share a threat. Any other is one of its own."""
         return str(self.budget.norm) if self.bounded else self.label.partition(":")[0]
 
+    @property
+    def order(self) -> tuple[object, ...]:
+        """Bounded attacks first and noise last, however the results came in."""
+        kind = not self.bounded, self.access == "none", self.threat == "bytes", self.threat
+        name = self.access != "gradients", self.label, self.source, str(self.surrogate)
+        return *kind, *name, self.budget.size, self.budget.seconds
+
     def covers(self, other: "Trial") -> bool:
         ours, theirs = self.budget, other.budget
         within = self.bounded and theirs.size <= ours.size and theirs.seconds <= ours.seconds
@@ -109,7 +116,8 @@ class Threats:
     @classmethod
     def of(cls, board: Board) -> "Threats":
         records = [Record.of(e) for e in board.entries if any(r.attacks for r in e.results)]
-        trials = tuple(dict.fromkeys(trial for record in records for trial in record.runs))
+        faced = {trial for record in records for trial in record.runs}
+        trials = tuple(sorted(faced, key=lambda trial: trial.order))
         ranked = [record for record in records if not record.entry.first.baseline]
         shared = tuple(trial for trial in trials if all(trial in each.runs for each in ranked))
         records.sort(key=lambda each: (each.entry.first.baseline, -(each.score(shared) or 0)))

@@ -83,6 +83,23 @@ class AttackOutcome(Frozen):
     """For each attacked row, 1 if it counts towards `accuracy`."""
 
 
+class Footprint(Frozen):
+    kwh: float
+    co2_g: float
+
+
+class Energy(Frozen):
+    """Of the processors alone."""
+
+    training: Footprint
+    thousand_predictions: Footprint
+    """Of one row each."""
+    method: Literal["measured", "estimated"]
+    """Read from the processor's counters, or worked out from its rated power and its load."""
+    grid: str
+    """Whose electricity the CO2 is reckoned by."""
+
+
 class AttackResult(AttackOutcome):
     key: str
     name: str

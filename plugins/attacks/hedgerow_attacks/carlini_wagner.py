@@ -15,7 +15,7 @@ from hedgerow.contracts import Access, Attack, Budget, Matrix, Target
 from hedgerow.progress import progress
 from hedgerow.training.pgd import length, quotient
 from hedgerow_attacks.bounded import Sizes
-from hedgerow_attacks.network import Look, Spot, run
+from hedgerow_attacks.network import Look, Spot, over_rival, run
 from hedgerow_attacks.pgd import Steps
 
 PRECISION = 1e-3
@@ -71,19 +71,10 @@ class CarliniWagner(Attack):
         return won
 
 
-def _margin(logits: Any, y: Any) -> Any:
-    """Weights that give the true class's lead over its nearest rival."""
-    xp = logits.__array_namespace__()
-    classes = xp.arange(logits.shape[1])
-    own = y[:, None] == classes
-    rival = xp.where(own, -xp.inf, logits).argmax(axis=1)[:, None] == classes
-    return own.astype(logits.dtype) - rival
-
-
 def _step(look: Look, spot: Spot, constant: Any, aim: Any, won: Any, *, pace: Any) -> Any:
-    logits, gradient, fooled = look(spot, _margin)
+    logits, gradient, fooled = look(spot, over_rival)
     xp = logits.__array_namespace__()
-    margin = (_margin(logits, spot.y) * logits).sum(axis=1)
+    margin = (over_rival(logits, spot.y) * logits).sum(axis=1)
     # A detector with a threshold of its own holds on past the point where the logits cross.
     aim = xp.where((margin < 0) & ~fooled, 1e-3 - 2 * margin, aim)
     slope, along = length(gradient)[:, 0], (gradient * spot.delta).sum(axis=1)

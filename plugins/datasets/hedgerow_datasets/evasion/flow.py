@@ -83,8 +83,14 @@ class FlowRules(Rules):
     def statistics(self, flow: Flow, columns: Columns) -> dict[str, Column]:
         """The other features that the sender's changes touch."""
 
+    @staticmethod
+    def columns(x: Matrix, names: Sequence[str]) -> Columns:
+        """A feature that this copy of the data lacks reads as missing."""
+        given = dict(zip(names, np.array(x.T, np.float64, order="C"), strict=True))
+        return defaultdict(lambda: np.full(len(x), np.nan), given)
+
     def room(self, x: Matrix, names: Sequence[str]) -> Room:
-        columns = _columns(x, names)
+        columns = self.columns(x, names)
         flow = self.read(columns)
         known = (flow.sent.count > 0) & (flow.sent.total >= 0) & (flow.received.count >= 0)
         if not known.any():
@@ -118,7 +124,7 @@ class FlowRules(Rules):
 
     def apply(self, x: Matrix, names: Sequence[str], changes: Changes) -> Matrix:
         """Each feature moves as its definition does, so a row's own oddities are not undone."""
-        columns = _columns(x, names)
+        columns = self.columns(x, names)
         flow = self.read(columns)
         both = flow, flow.changed(changes)
         before, after = (self.sums(each, columns) for each in both)
@@ -148,9 +154,3 @@ def read_flow(
     return Flow(
         sent, received, data_packets, first, header, duration, gaps, sent_gaps, zero, zero + 1, zero
     )
-
-
-def _columns(x: Matrix, names: Sequence[str]) -> Columns:
-    """A feature that this copy of the data lacks reads as missing."""
-    given = dict(zip(names, np.array(x.T, np.float64, order="C"), strict=True))
-    return defaultdict(lambda: np.full(len(x), np.nan), given)
