@@ -16,9 +16,10 @@ from tests.plugins.models.examples import MODELS, problem
 pytestmark = pytest.mark.skipif(not find_spec("keras"), reason="needs Keras and TensorFlow")
 
 FEATURES = 29
-# Steps in an epoch, so that one takes Keras about half a second or more.
+# Steps in an epoch, so that one takes Keras about half a second or more. FICNet's are as many
+# as on RT-IoT2022, since each call of its compiled loop must first map a lot of memory.
 STEPS = {
-    "ficnet": 16,
+    "ficnet": 50,
     "dnn": 640,
     "cnn": 640,
     "rnn": 16,

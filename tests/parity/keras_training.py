@@ -32,9 +32,9 @@ def rows_per_second(name, x, y, xla):
         import tensorflow as tf
 
         rows = {"x": tf.data.Dataset.from_tensor_slices((x, y)).batch(BATCH, True).cache()}
-        # Inside XLA's loops a convolution's gradient is many times slower, for Keras as for us.
-        if xla and any(isinstance(layer, keras.layers.Conv1D) for layer in model.layers):
-            steps = 1
+    # Inside XLA's loops a convolution's gradient is many times slower, for Keras as for us.
+    if xla and any(isinstance(layer, keras.layers.Conv1D) for layer in model.layers):
+        steps = 1
     model.compile("adam", steps_per_execution=min(steps, 32), jit_compile=xla, **goal)
 
     ends = []
