@@ -147,10 +147,11 @@ def refresh() -> None:
     """Look again, since a notebook may have installed or edited a plugin since its last call."""
     invalidate_caches()
     _LOADED.clear()
-    for remembered in (_entry_points, _versions, _source):
+    for remembered in (_entry_points, _versions, _source, harness):
         remembered.cache_clear()
 
 
+@cache
 def harness() -> Setting:
     return _code("hedgerow", "hedgerow", "hedgerow")
 

@@ -19,7 +19,8 @@ from hedgerow.evaluation.metrics import Array, mcc
 
 ALPHA = 0.05
 RESAMPLES = 1000
-_CELLS_AT_ONCE = 4_000_000
+_CELLS_AT_ONCE = 250_000
+"""Resamples are scored a few at a time, so that their weights stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -92,12 +93,13 @@ def _resampled(fold: Fold, rng: np.random.RandomState) -> Array:
     # A run's totals are those of the truth, but for its mistakes, and these are few.
     run, row = np.nonzero(runs != truth)
     shape = len(runs) * classes, len(truth)
+    ones = np.ones(len(row), np.int32)
     gained, lost = (
-        sparse.csr_array((np.ones(len(row)), (run * classes + moved, row)), shape)
+        sparse.csr_array((ones, (run * classes + moved, row)), shape)
         for moved in (runs[run, row], truth[row])
     )
-    mistakes = sparse.csr_array((np.ones(len(row)), (run, row)), (len(runs), len(truth)))
-    shifts, true = gained - lost, np.eye(classes)[:, truth]
+    mistakes = sparse.csr_array((ones, (run, row)), (len(runs), len(truth)))
+    shifts, true = gained - lost, sparse.csr_array(np.eye(classes, dtype=np.int32)[:, truth])
 
     def score(weights: Array) -> Array:
         actual = true @ weights
@@ -105,11 +107,11 @@ def _resampled(fold: Fold, rng: np.random.RandomState) -> Array:
         called += actual
         return mcc(counts.sum() - mistakes @ weights, actual.T, called.transpose(0, 2, 1))
 
-    step = max(_CELLS_AT_ONCE // max(shape), 1)
+    step = max(_CELLS_AT_ONCE // max(shape), 32)
     sizes = [min(step, RESAMPLES - start) for start in range(0, RESAMPLES, step)]
     draws = (rng.multinomial(counts.sum(), counts / counts.sum(), size).T for size in sizes)
     return np.hstack(
-        [score(np.asarray(w, float, order="C")) for w in chain([counts[:, None]], draws)]
+        [score(np.asarray(w, np.int32, order="C")) for w in chain([counts[:, None]], draws)]
     )
 
 

@@ -1,7 +1,8 @@
 """Results on disk: one JSON file each, in a folder for each study."""
 
+import gc
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import TypeVar
@@ -56,7 +57,15 @@ def read(kind: type[Record], path: Path) -> Record:
 
 def load_all(folders: Iterable[Path]) -> list[Result]:
     """Every result under the folders."""
-    results: list[Result] = []
+    # The collector would walk every record so far, again and again, and find nothing to free.
+    gc.disable()
+    try:
+        return list(_stored(folders))
+    finally:
+        gc.enable()
+
+
+def _stored(folders: Iterable[Path]) -> Iterator[Result]:
     for folder in folders:
         paths = sorted(folder.rglob(f"*{SUFFIX}"))
         if not paths and not any(folder.rglob("*.*.json")):  # Other kinds of record count too.
@@ -65,5 +74,4 @@ def load_all(folders: Iterable[Path]) -> list[Result]:
             found = (
                 {"submission": sent, "unproven": True} if (sent := submission_of(parent)) else {}
             )
-            results += (load(path).model_copy(update=found) for path in files)
-    return results
+            yield from (load(path).model_copy(update=found) for path in files)

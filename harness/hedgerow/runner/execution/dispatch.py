@@ -12,6 +12,7 @@ import loky
 import psutil
 from pydantic import Field
 
+from hedgerow import registry
 from hedgerow.contracts import InputError
 from hedgerow.data.cache import write_text
 from hedgerow.data.split import Cut
@@ -83,7 +84,7 @@ def stored(job: Job, out: Path) -> Result | None:
     except store.DamagedResult:
         say(f"{job.place(out)} is damaged, so its job runs again.")
         return None
-    return result if result.status in ("ok", "skipped") else None
+    return _lean(job, result) if result.status in ("ok", "skipped") else None
 
 
 def _executor(resources: Resources, jobs: Mapping[Job, Cut]) -> Executor:
@@ -159,7 +160,14 @@ def _keep(job: Job, outcome: Outcome, out: Path) -> Result:
         say(f"{job}: the log of its failure is in {log}")
     elif not outcome.result.failed:
         log.unlink(missing_ok=True)
-    return outcome.result
+    return _lean(job, outcome.result)
+
+
+def _lean(job: Job, result: Result) -> Result:
+    """Sharing what all the results of a study have in common keeps a long run small."""
+    shared = {"study": job.study, "split": job.facts, "plugin": job.entrant.model.setting}
+    # The same rows may have been stored under other options of the dataset.
+    return result.model_copy(update=shared | {"data": job.data, "harness": registry.harness()})
 
 
 def _summary(result: Result) -> str:
