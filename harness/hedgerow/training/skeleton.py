@@ -28,5 +28,5 @@ class Skeleton:
 
 def arrays(module: nnx.Module) -> tuple[Arrays, Arrays]:
     """What the optimiser changes, and the rest: running statistics, random keys, constants."""
-    params, rest = nnx.split(module, nnx.Param, ...)[1:3]
+    _, params, *rest = nnx.split(module, nnx.Param, ...)
     return jax.tree.leaves(params), jax.tree.leaves(rest)
