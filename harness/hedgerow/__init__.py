@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from hedgerow.contracts import InputError as InputError
     from hedgerow.contracts import JobFailed as JobFailed
+    from hedgerow.device.detection import detect as detect
     from hedgerow.flows.extraction import extract as extract
     from hedgerow.leaderboard.comparison import compare as compare
     from hedgerow.registry import plugins as plugins
@@ -34,6 +35,7 @@ _HOMES = {
     "check": "testing.contract",
     "check_releases": "runner.publish",
     "compare": "leaderboard.comparison",
+    "detect": "device.detection",
     "explain": "runner.explain",
     "export_bundles": "runner.export",
     "latency": "runner.latency",

@@ -12,6 +12,7 @@ from hedgerow.cli import (
     audit,
     check,
     compare,
+    detect,
     explain,
     export,
     flows,
@@ -42,6 +43,7 @@ app.command()(recover.recover)
 app.command()(export.export)
 app.command()(latency.latency)
 app.command()(flows.flows)
+app.command()(detect.detect)
 
 
 @app.callback(invoke_without_command=True)

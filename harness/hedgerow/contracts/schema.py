@@ -37,6 +37,8 @@ class Schema(Frozen):
     """The family of each attack class that has relatives, such as the floods."""
     feature_set: str | None = None
     """The tool that defines the features. Datasets that share one share its column names."""
+    window: float | None = None
+    """The seconds after which flows were cut, if they were. `hedgerow detect` cuts alike."""
     scaled: bool = False
     """Whether the values were scaled before they were published."""
     rules: Rules | None = None

@@ -37,6 +37,7 @@ def transfer(train: Table, test: Table) -> Table:
         repeats=ours.repeats,
         families=theirs.families | ours.families,
         feature_set=ours.feature_set,
+        window=ours.window,
         rules=theirs.rules,
     )
     caveats = (*train.caveats, *(f"Test dataset: {caveat}" for caveat in test.caveats))

@@ -37,6 +37,8 @@ class Manifest(Frozen):
     problem: Problem
     """The features in the order of the input's columns, the categories' codes, and the classes."""
     feature_set: str | None
+    window: float | None
+    """The seconds after which the training flows were cut, if that is known."""
     scaled: bool
     """Whether the dataset's values were already scaled, so that raw flows will not do."""
     threshold: float | None

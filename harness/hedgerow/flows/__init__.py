@@ -5,17 +5,26 @@ them into flows, `zeek` and `tables` read flows that exist already, and `labels`
 """
 
 from hedgerow.flows.addresses import address_number
-from hedgerow.flows.columns import ENDPOINTS, FARM_FLOW_FEATURES, FEATURES, FLOWMETER_FEATURES
+from hedgerow.flows.columns import (
+    DIFFERENCES,
+    ENDPOINTS,
+    FARM_FLOW_FEATURES,
+    FEATURES,
+    FLOWMETER_FEATURES,
+    WINDOW,
+)
 from hedgerow.flows.meter import assign_flows, flow_features
 from hedgerow.flows.packets import PACKETS, Flag
 from hedgerow.flows.reading import read_flows
 
 __all__ = [
+    "DIFFERENCES",
     "ENDPOINTS",
     "FARM_FLOW_FEATURES",
     "FEATURES",
     "FLOWMETER_FEATURES",
     "PACKETS",
+    "WINDOW",
     "Flag",
     "address_number",
     "assign_flows",

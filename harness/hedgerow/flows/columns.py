@@ -5,6 +5,8 @@ import polars as pl
 ENDPOINTS: tuple[str, ...] = ("id.orig_h", "id.orig_p", "id.resp_h", "id.resp_p", "proto")
 CONN_COUNTS = ("missed_bytes", "orig_pkts", "orig_ip_bytes", "resp_pkts", "resp_ip_bytes")
 STATISTICS = ("min", "max", "tot", "avg", "std")
+WINDOW = "window_seconds"
+"""The column in which a table says how its flows were cut, so that a detector can cut alike."""
 TIME = pl.Datetime("us", "UTC")
 
 FLOWMETER_FEATURES: tuple[str, ...] = (

@@ -10,6 +10,7 @@ import polars as pl
 
 from hedgerow.contracts import Frozen, InputError
 from hedgerow.data.cache import staged
+from hedgerow.flows.columns import WINDOW
 from hedgerow.flows.labels import Rule, first_match, read_rules
 from hedgerow.flows.reading import Source, read_flows
 from hedgerow.progress import say
@@ -64,6 +65,7 @@ def extract(
         for flows in read_flows(*sources, window=window, notify=notify):
             label = _labels(flows, rules, used)
             classes.update(dict(label.value_counts().iter_rows()))
+            flows = flows.with_columns(pl.lit(float(window)).alias(WINDOW)) if window else flows
             yield flows.drop("label", strict=False).with_columns(label)
 
     _write(labelled(), target)

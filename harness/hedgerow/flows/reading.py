@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, TypeAlias
 
@@ -23,13 +23,18 @@ _LITTER = (".", "__MACOSX")
 
 
 def read_flows(
-    *sources: Source, window: float | None = None, notify: Notify = say
+    *sources: Source,
+    window: float | None = None,
+    usual_window: float | None = None,
+    columns: Mapping[str, pl.DataType] | None = None,
+    notify: Notify = say,
 ) -> Iterator[pl.DataFrame]:
     """One row a flow, in batches that are never empty.
 
     A source is a file or a folder, or a binary stream that carries a capture. A stream's flows come
     as soon as a later packet shows that they have ended. `window` cuts a capture's flows every so
-    many seconds. `notify` is told of all that is left out.
+    many seconds, and so does `usual_window`, which other input may ignore. `columns` are further
+    ones to find and type in a table. `notify` is told of all that is left out.
     """
     check_window(window)
     paths = [Path(each).expanduser() for each in sources if isinstance(each, str | os.PathLike)]
@@ -38,11 +43,20 @@ def read_flows(
     pipes += [Input(str(path), path) for path in paths if path.is_fifo() or path.is_char_device()]
     if not sources or (pipes and len(sources) > 1):
         raise InputError("Give files and folders, or one piped capture by itself.")
-    batches = capture_flows(pipes, window, notify) if pipes else _files(paths, window, notify)
+    if pipes:
+        batches = capture_flows(pipes, window or usual_window, notify)
+    else:
+        batches = _files(paths, window, usual_window, columns or {}, notify)
     return (batch for batch in batches if len(batch))
 
 
-def _files(paths: list[Path], window: float | None, notify: Notify) -> Iterator[pl.DataFrame]:
+def _files(
+    paths: list[Path],
+    window: float | None,
+    usual_window: float | None,
+    columns: Mapping[str, pl.DataType],
+    notify: Notify,
+) -> Iterator[pl.DataFrame]:
     found = _sort(paths, notify)
     captures, logs, tables = found["capture"], found["conn"] + found["flowmeter"], found["table"]
     if captures and logs:
@@ -67,7 +81,7 @@ def _files(paths: list[Path], window: float | None, notify: Notify) -> Iterator[
         # Its reader needs more than captures and logs do.
         from hedgerow.flows.tables import table_flows
 
-        yield from table_flows(tables, notify)
+        yield from table_flows(tables, columns, notify)
         return
     with progress("Reading", sum(path.stat().st_size for path in read), "B") as bar:
 
@@ -75,7 +89,7 @@ def _files(paths: list[Path], window: float | None, notify: Notify) -> Iterator[
             return [Input(str(path), path, bar.update) for path in found[kind]]
 
         if captures:
-            yield from capture_flows(inputs("capture"), window, notify)
+            yield from capture_flows(inputs("capture"), window or usual_window, notify)
         else:
             yield from log_flows(inputs("conn"), inputs("flowmeter"), notify)
 

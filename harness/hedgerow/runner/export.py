@@ -144,6 +144,7 @@ def _export(trained: Trained, schema: Schema, folder: Path, int8: bool) -> Expor
     described = Manifest(
         problem=split.problem,
         feature_set=schema.feature_set,
+        window=schema.window,
         scaled=schema.scaled,
         threshold=result.figures.get("threshold"),
         operating_points=scores.operating_points,

@@ -10,7 +10,7 @@ import polars as pl
 from hedgerow.contracts import Dataset, InputError, Schema, Table
 from hedgerow.data.download import download_from_zenodo
 from hedgerow.data.read import Contents, Files, Sheet, find_files, read
-from hedgerow.flows import FARM_FLOW_FEATURES
+from hedgerow.flows import DIFFERENCES, FARM_FLOW_FEATURES
 from hedgerow_datasets.evasion import FlowmeterRules
 
 _ROWS = {"raw": 1_310_000, "binary": 564_626, "multiclass": 405_296}
@@ -18,10 +18,6 @@ _CODES = (
     *("Arp_Spoofing", "HTTP_Flood", "ICMP_Flood", "MQTT_Flood"),
     *("Normal", "Port_Scanning", "TCP_Flood", "UDP_Flood"),
 )
-_DIFFERENCES = {
-    "pkts_difference": ("fwd_pkts_tot", "bwd_pkts_tot"),
-    "data_pkts_difference": ("fwd_data_pkts_tot", "bwd_data_pkts_tot"),
-}
 _EXCLUDED = {
     "id.orig_h": "an address",
     "id.orig_p": "a port",
@@ -59,6 +55,7 @@ class FarmFlow(Dataset):
             excluded=found.present(_EXCLUDED) | coded,
             families=_FAMILIES,
             feature_set="flowmeter",
+            window=5,
             scaled=layout != "raw",
             rules=FlowmeterRules() if layout == "raw" else None,
         )
@@ -84,10 +81,10 @@ def _file_name(sheet: Sheet) -> str:
 
 
 def _raw(files: Files) -> Contents:
-    measured = [name for name in FARM_FLOW_FEATURES if name not in _DIFFERENCES]
-    counts = [name for pair in _DIFFERENCES.values() for name in pair]
+    measured = [name for name in FARM_FLOW_FEATURES if name not in DIFFERENCES]
+    counts = [name for pair in DIFFERENCES.values() for name in pair]
     found = read(_once(files), label="traffic", numbers=measured + counts, optional=_EXCLUDED)
-    return found.with_columns(**{n: pl.col(a) - pl.col(b) for n, (a, b) in _DIFFERENCES.items()})
+    return found.with_columns(**{n: pl.col(a) - pl.col(b) for n, (a, b) in DIFFERENCES.items()})
 
 
 def _once(files: Files) -> Files:

@@ -5,29 +5,14 @@ from pathlib import Path
 from hedgerow.contracts import Dataset, Schema, Table
 from hedgerow.data.download import download
 from hedgerow.data.read import find_files, read
+from hedgerow.flows import FLOWMETER_FEATURES
 from hedgerow_datasets.evasion import FlowmeterRules
 
 _URL = "https://archive.ics.uci.edu/static/public/942/rt-iot2022.zip"
 _CHECKSUM = "sha256:bcaa24d62abbb1215be576d5cf9c02dfcb0bb7c4c2f5a00e03055afaa1ed109e"
 _ROWS = 123_117
 
-_STATISTICS = ("min", "max", "tot", "avg", "std")
-FEATURES = (
-    "flow_duration",
-    *("fwd_pkts_tot", "bwd_pkts_tot", "fwd_data_pkts_tot", "bwd_data_pkts_tot"),
-    *("fwd_pkts_per_sec", "bwd_pkts_per_sec", "flow_pkts_per_sec", "down_up_ratio"),
-    *(f"{way}_header_size_{what}" for way in ("fwd", "bwd") for what in ("tot", "min", "max")),
-    *("flow_FIN_flag_count", "flow_SYN_flag_count", "flow_RST_flag_count"),
-    *("fwd_PSH_flag_count", "bwd_PSH_flag_count", "flow_ACK_flag_count"),
-    *("fwd_URG_flag_count", "bwd_URG_flag_count", "flow_CWR_flag_count", "flow_ECE_flag_count"),
-    *(f"{way}_pkts_payload.{what}" for way in ("fwd", "bwd", "flow") for what in _STATISTICS),
-    *(f"{way}_iat.{what}" for way in ("fwd", "bwd", "flow") for what in _STATISTICS),
-    "payload_bytes_per_second",
-    *("fwd_subflow_pkts", "bwd_subflow_pkts", "fwd_subflow_bytes", "bwd_subflow_bytes"),
-    *(f"{way}_bulk_{what}" for what in ("bytes", "packets", "rate") for way in ("fwd", "bwd")),
-    *(f"{state}.{what}" for state in ("active", "idle") for what in _STATISTICS),
-    *("fwd_init_window_size", "bwd_init_window_size", "fwd_last_window_size"),
-)
+FEATURES = tuple(name for name in FLOWMETER_FEATURES if name != "bwd_last_window_size")
 _EXCLUDED = {
     "Unnamed: 0": "a row number",
     "id.orig_p": "a port",

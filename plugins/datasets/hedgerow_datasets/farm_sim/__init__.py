@@ -27,6 +27,7 @@ SCHEMA = Schema(
     },
     families={name: "denial of service" for name in CLASSES if name.endswith(("_Flood", "_DDOS"))},
     feature_set="flowmeter",
+    window=5,
     rules=FlowmeterRules(longest=5),
 )
 
@@ -55,6 +56,6 @@ class FarmSim(Dataset):
                 f"farm_sim is simulated and reads no files, but --data gives {path}. "
                 "Name the dataset in it with --dataset (see `hedgerow plugins`), or drop --data."
             )
-        flows = flow_features(assign_flows(self.packets(), window=5), keep=[SCHEMA.label])
+        flows = flow_features(assign_flows(self.packets(), SCHEMA.window), keep=[SCHEMA.label])
         flows = flows.select("ts", *ENDPOINTS, *SCHEMA.numeric, pl.col(SCHEMA.label).cast(str))
         return Table(flows.lazy(), SCHEMA)

@@ -9,6 +9,7 @@ import polars as pl
 
 from hedgerow.contracts import Dataset, InputError, Schema, Table, suggestion
 from hedgerow.data.read import Column, Contents, Files, Sheet, find_files, plain, read, survey
+from hedgerow.flows import WINDOW
 from hedgerow_datasets.table.classes import benign_classes, check_benign, spelling
 from hedgerow_datasets.table.leaks import TIME, is_numeric, why_left_out
 from hedgerow_datasets.table.timing import is_day_first, ordering_time
@@ -75,6 +76,9 @@ class OwnTable(Dataset):
             test=_TEST if test_files else None,
             excluded=roles.excluded,
             repeats=self.repeats,
+            window=next(
+                (c.low for c in described.columns if c.name == WINDOW and c.low == c.high), None
+            ),
         )
         caveats = [
             f"{name!r} was kept as a feature: {why}." for name, why in roles.restored.items()

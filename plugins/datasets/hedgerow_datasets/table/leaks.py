@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 from hedgerow.data.read import Column
+from hedgerow.flows import WINDOW
 
 TIME = "a time"
 MAX_CATEGORIES = 1000
@@ -39,6 +40,8 @@ def why_left_out(column: Column, is_benign: Callable[[str], bool]) -> str | None
     words = [word.lower() for word in words]
     if not column.numbers + column.words:
         return "empty"
+    if column.name == WINDOW:
+        return "how the flows were cut"
     if column.mostly("date") or column.mostly("clock"):
         return TIME
     for reason, pattern in _NAMES.items():
