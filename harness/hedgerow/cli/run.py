@@ -35,6 +35,12 @@ def run(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run the jobs on this Dask cluster.")
     ] = None,
+    energy: Annotated[
+        bool, typer.Option("--energy", help="Train each model once more, to meter kWh and CO2.")
+    ] = False,
+    country: Annotated[
+        str | None, typer.Option(metavar="CODE", help="Reckon that CO2 by its grid, as in GBR.")
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Train and score detectors, and print their leaderboard."""
@@ -61,6 +67,8 @@ def run(
             timeout=timeout,
             memory=memory,
             scheduler=scheduler,
+            energy=energy,
+            country=country,
             **overrides,
         )
     if json:

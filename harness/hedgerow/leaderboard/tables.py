@@ -77,6 +77,19 @@ def costs(board: Board) -> Iterator[Block]:
         ]
         yield Heading(f"Cost on {entries[0].first.hardware}", 3)
         yield Grid(header, rows)
+        yield from _energy(entries)
+
+
+def _energy(entries: list[Entry]) -> Iterator[Block]:
+    rows = []
+    for entry in entries:
+        for used in [result.energy for result in entry.results if result.energy][:1]:
+            parts = used.training, used.thousand_predictions
+            figures = (f"{value:.2e}" for part in parts for value in (part.kwh, part.co2_g))
+            rows.append([entry.label, *figures, used.method, used.grid])
+    if rows:
+        header = ["Training (kWh)", "CO2 (g)", "1,000 predictions (kWh)", "CO2 (g)"]
+        yield Grid(["Model", *header, "Energy is", "Grid"], rows)
 
 
 def own_figures(board: Board) -> Iterator[Block]:

@@ -12,6 +12,7 @@ from hedgerow.results.hardware import Hardware
 from hedgerow.results.measures import (
     FAILURES,
     AttackResult,
+    Energy,
     Latency,
     Metrics,
     OperatingPoint,
@@ -48,6 +49,7 @@ class Result(Frozen):
     size_bytes: int | None = None
     training: Training | None = None
     latency: Latency | None = None
+    energy: Energy | None = None
     attacks: tuple[AttackResult, ...] = ()
 
     plugin: Setting

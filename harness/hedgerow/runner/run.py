@@ -8,6 +8,7 @@ from hedgerow.data.cache import write_text
 from hedgerow.leaderboard.report import Report
 from hedgerow.results.record import Result
 from hedgerow.results.store import OUT
+from hedgerow.runner.energy import Meter
 from hedgerow.runner.execution.dispatch import Resources, complete
 from hedgerow.runner.jobs import Job, plan_jobs
 from hedgerow.runner.suite import Overrides, load_suite
@@ -22,19 +23,24 @@ def run(
     timeout: float | None = None,
     memory: int | str | None = None,
     scheduler: str | None = None,
+    energy: bool = False,
+    country: str | None = None,
     **overrides: Unpack[Overrides],
 ) -> Report:
     """Train and score all that the suite names and `out` lacks, and rank it.
 
     The results go under `out`, and the boards of this run into its `leaderboard.md`. `jobs` is
-    the number of workers, and `scheduler` the address of a Dask cluster to use instead.
+    the number of workers, and `scheduler` the address of a Dask cluster to use instead. With
+    `energy` or a `country`, each model is trained once more to meter its energy.
     """
     given = {"jobs": jobs, "timeout": timeout, "memory": memory, "scheduler": scheduler}
     resources = build(Resources, "The run", given)
+    meter = Meter.of(country) if energy or country else None
     planned = plan_jobs(load_suite(suite, **overrides))
     out = Path(out).expanduser()
     out.mkdir(parents=True, exist_ok=True)
     results = complete(planned, out, resources, force)
+    results = meter.add_to(results, planned, out) if meter else results
     report = Report(tuple(_as_asked(job, result) for job, result in results.items()))
     write_text(out / "leaderboard.md", report.markdown())
     return report
