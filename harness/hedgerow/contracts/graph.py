@@ -31,5 +31,8 @@ class Graph(Protocol):
     def embed(self, model: bytes, x: Tensor) -> tuple[Tensor, ...]:
         """The outputs of an ONNX model with one input, from any framework's own exporter."""
 
+    def softmax(self, logits: Tensor) -> Tensor:
+        """The scores, from a column of logits for each class."""
+
     def highest(self, scores: Tensor) -> tuple[Tensor, Tensor]:
         """The scores, and decisions for the class with the highest."""

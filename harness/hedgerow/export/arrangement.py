@@ -90,23 +90,6 @@ def _product(nodes: Nodes, shape: Shape, a: Value, b: Value, **options: Any) -> 
     return nodes.reshape(nodes.op("MatMul", [*batch, m, n], a, b), shape)
 
 
-def _convolve(nodes: Nodes, shape: Shape, x: Value, kernel: Value, **options: Any) -> Value:
-    if set(options["lhs_dilation"]) != {1} or options["batch_group_count"] != 1:
-        raise Unsupported("it uses a transposed convolution")
-    x_order, kernel_order, order = options["dimension_numbers"]
-    convolved = nodes.op(
-        "Conv",
-        [shape[axis] for axis in order],
-        nodes.transpose(x, x_order),
-        nodes.transpose(kernel, kernel_order),
-        strides=options["window_strides"],
-        dilations=options["rhs_dilation"],
-        pads=[pair[side] for side in (0, 1) for pair in options["padding"]],
-        group=options["feature_group_count"],
-    )
-    return nodes.transpose(convolved, np.argsort(order))
-
-
 def _pool(op: str, fill: float, nodes: Nodes, shape: Shape, x: Value, **options: Any) -> Value:
     if {*options["base_dilation"], *options["window_dilation"]} != {1}:
         raise Unsupported("it pools over dilated windows")
@@ -153,7 +136,6 @@ RULES: dict[str, Callable[..., Any]] = {
     "concatenate": lambda n, shape, *parts, dimension: n.op(
         "Concat", shape, *parts, axis=dimension
     ),
-    "conv_general_dilated": _convolve,
     "dot_general": _product,
     "dynamic_slice": _dynamic_slice,
     "gather": _gather,

@@ -20,6 +20,9 @@ class Writer(Nodes):
     def trace(self, function: Callable[..., Any], *inputs: Tensor) -> Any:
         return tracing.trace(self, function, inputs)
 
+    def softmax(self, logits: Tensor) -> Tensor:
+        return self.op("Softmax", logits.shape, logits)
+
     def highest(self, scores: Tensor) -> tuple[Tensor, Tensor]:
         return scores, self.trace(lambda scores: scores.argmax(axis=1), scores)
 
@@ -48,7 +51,7 @@ class Writer(Nodes):
                 raise Unsupported(f"{kind} is not a linear model, or trees of a kind that is known")
         if margins.shape[1] == 1:
             margins = self.trace(lambda margins: jnp.pad(margins, ((0, 0), (1, 0))), margins)
-        return self.op("Softmax", margins.shape, margins)
+        return self.softmax(margins)
 
     def embed(self, model: bytes, x: Tensor) -> tuple[Tensor, ...]:
         session = open_session(model)

@@ -13,6 +13,7 @@ from jax.extend.core import Literal
 
 from hedgerow.contracts import Tensor, Unsupported
 from hedgerow.export import arithmetic, arrangement
+from hedgerow.export.images import Images
 from hedgerow.export.nodes import Nodes, Value, varies
 
 _CALLS = {"checkpoint", "closed_call", "custom_jvp_call", "custom_vjp_call", "jit", "remat2"}
@@ -24,12 +25,12 @@ def trace(nodes: Nodes, function: Callable[..., Any], inputs: Sequence[Tensor]) 
     with jax.disable_jit():
         program, answer = jax.make_jaxpr(lambda *x: function(*x), return_shape=True)(*shapes)
     ends, structure = jax.tree.flatten(answer)
-    values = _run(nodes, program, inputs)
+    values = _run(Images(nodes), program, inputs)
     whole = (nodes.expand(value, end.shape) for value, end in zip(values, ends, strict=True))
     return jax.tree.unflatten(structure, list(whole))
 
 
-def _run(nodes: Nodes, program: Any, inputs: Sequence[Value]) -> list[Value]:
+def _run(images: Images, program: Any, inputs: Sequence[Value]) -> list[Value]:
     jaxpr, constants = getattr(program, "jaxpr", program), getattr(program, "consts", ())
     known: dict[Any, Any] = dict(zip(jaxpr.constvars, constants, strict=True))
     known.update(zip(jaxpr.invars, inputs, strict=True))
@@ -41,19 +42,21 @@ def _run(nodes: Nodes, program: Any, inputs: Sequence[Value]) -> list[Value]:
     for step in jaxpr.eqns:
         if any(jax.dtypes.issubdtype(v.aval.dtype, jax.dtypes.prng_key) for v in step.invars):
             raise Unsupported("it draws random numbers while it scores")
-        results = _apply(nodes, step, [read(each) for each in step.invars])
+        results = _apply(images, step, [read(each) for each in step.invars])
         known.update(zip(step.outvars, results, strict=True))
     return [read(each) for each in jaxpr.outvars]
 
 
-def _apply(nodes: Nodes, step: Any, inputs: list[Value]) -> list[Any]:
-    name, options = step.primitive.name, step.params
+def _apply(images: Images, step: Any, inputs: list[Value]) -> list[Any]:
+    nodes, name, options = images.nodes, step.primitive.name, step.params
     if name in _CALLS:
-        return _run(nodes, options.get("jaxpr") or options["call_jaxpr"], inputs)
+        return _run(images, options.get("jaxpr") or options["call_jaxpr"], inputs)
     shape = step.outvars[0].aval.shape if step.outvars else ()
     if name == "broadcast_in_dim":
         sizes = dict(zip(options["broadcast_dimensions"], inputs[0].shape, strict=True))
         return [nodes.reshape(inputs[0], [sizes.get(axis, 1) for axis in range(len(shape))])]
+    if (image := images.apply(name, shape, inputs, options)) is not None:
+        return [nodes.cast(image, step.outvars[0].aval.dtype)]
     if name in arithmetic.RULES:
         if any(isinstance(each, Tensor) for each in inputs):
             result = arithmetic.RULES[name](nodes, *inputs, **options)
