@@ -11,7 +11,7 @@ run: $(VENV)/installed
 	$(BIN)/hedgerow run
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -55,11 +55,8 @@ def test_the_command_and_pytest_both_say_how_to_fix_it(cli):
         checks("m:flaw=type")[1]()
 
 
-@pytest.mark.parametrize(
-    "name",
-    [name for kind in registry.KINDS if kind is not registry.DATASETS for name in kind.names()],
-)
-def test_every_built_in_passes(name):
+@pytest.mark.parametrize("name", registry.ATTACKS.names() + registry.POLICIES.names())
+def test_every_built_in_attack_and_policy_passes(name):
     assert [str(each) for each in hedgerow.check(name) if each.status == "failed"] == []
 
 

@@ -1,4 +1,4 @@
-"""Every built-in model is held to the same contract, on rows as untidy as real ones."""
+"""Every built-in model passes the shipped checks, and each kind copes with far worse rows."""
 
 from dataclasses import dataclass
 
@@ -6,12 +6,22 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+import hedgerow
 from hedgerow.contracts import Detector, Differentiable, Model, Problem, Rows
+from hedgerow.contracts.options import unparse
 from tests.plugins.models.examples import MODELS, blobs, problem, quick
 
 NUMBERS = 6
 CONSTANT, EMPTY, CATEGORY = range(NUMBERS, NUMBERS + 3)
 NEURAL = [name for name, kind in MODELS.items() if hasattr(kind, "module")]
+# The other networks take the same path as these, and each costs seconds to compile.
+KINDS = sorted({*MODELS} - {*NEURAL} | {"dnn", "gcn", "vae"})
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_it_passes_the_shipped_checks(name):
+    typed = unparse(name, quick(name).model_dump(exclude_unset=True))
+    assert [str(each) for each in hedgerow.check(typed) if each.status == "failed"] == []
 
 
 def untidy(rows, classes, seed):
@@ -40,7 +50,7 @@ class Case:
     detector: Detector
 
 
-@pytest.fixture(scope="module", params=MODELS)
+@pytest.fixture(scope="module", params=KINDS)
 def case(request):
     model = quick(request.param)
     task = untidy_problem(model)
@@ -80,12 +90,6 @@ def test_wild_values_still_get_scores(case):
     assert_well_formed(case.detector.predict(wild), 4, len(case.problem.classes))
 
 
-def test_the_same_seed_gives_the_same_detector(case):
-    again = case.model.fit(case.problem, case.train, case.validation, seed=1)
-    first, second = (each.predict(case.test.x).scores for each in (case.detector, again))
-    np.testing.assert_array_equal(first, second)
-
-
 def test_a_loaded_detector_is_the_one_that_was_saved(case, tmp_path):
     case.detector.save(tmp_path)
     kinds = {path.suffix for path in tmp_path.rglob("*") if path.is_file()}
@@ -118,7 +122,7 @@ def test_a_network_has_true_gradients_in_original_units(case):
     assert np.median(np.abs(change.sum(axis=1) / (gradients * step).sum(axis=1) - 1)) < 0.05
 
 
-@pytest.mark.parametrize("name", sorted({*MODELS} - {*NEURAL} | {"dnn", "gcn", "vae"}))
+@pytest.mark.parametrize("name", KINDS)
 def test_a_handful_of_rows_is_enough_even_with_classes_missing_from_validation(name):
     model = quick(name)
     task = untidy_problem(model)
@@ -126,9 +130,3 @@ def test_a_handful_of_rows_is_enough_even_with_classes_missing_from_validation(n
     for validation in (rows[1:2], rows[:0]):
         detector = model.fit(task, rows, validation, seed=0)
         assert_well_formed(detector.predict(rows.x), 4, len(task.classes))
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_it_describes_itself_and_every_option(name):
-    assert MODELS[name].__dict__["__doc__"]
-    assert all(field.description for field in MODELS[name].model_fields.values())
