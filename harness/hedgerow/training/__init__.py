@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from hedgerow.data.preprocess import Clip as Clip
     from hedgerow.data.preprocess import Preprocessor as Preprocessor
     from hedgerow.data.preprocess import Scaling as Scaling
     from hedgerow.training.anomaly import Threshold as Threshold
@@ -34,9 +35,10 @@ if TYPE_CHECKING:
     from hedgerow.training.recipe import LearningRate as LearningRate
     from hedgerow.training.recipe import Patience as Patience
     from hedgerow.training.recipe import Recipe as Recipe
+    from hedgerow.training.torch_model import TorchModel as TorchModel
 else:
     _HOMES = {
-        "data.preprocess": "Preprocessor Scaling",
+        "data.preprocess": "Clip Preprocessor Scaling",
         "training.anomaly": "Threshold attack_odds benign_rows choose_threshold",
         "training.chunks": "in_chunks",
         "training.estimator": "EstimatorDetector EstimatorModel",
@@ -48,6 +50,7 @@ else:
         "training.layers.norm": "BatchNorm",
         "training.layers.recurrent": "Bidirectional GRU LSTM",
         "training.recipe": "Batch BatchSize ClassWeights Epochs LearningRate Patience Recipe",
+        "training.torch_model": "TorchModel",
     }
     _MODULES = {name: home for home, names in _HOMES.items() for name in names.split()}
     __all__ = sorted(_MODULES)

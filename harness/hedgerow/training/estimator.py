@@ -7,8 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from hedgerow.contracts import Detector, Matrix, Model, Prediction, Problem, Rows, Unsupported
-from hedgerow.data.preprocess import Preprocessor, Scaling
+from hedgerow.contracts import (
+    Detector,
+    Graph,
+    Matrix,
+    Model,
+    Prediction,
+    Problem,
+    Rows,
+    Tensor,
+    Unsupported,
+)
+from hedgerow.data.preprocess import Clip, Preprocessor, Scaling
 
 FILE = "estimator.skops"
 
@@ -17,6 +27,7 @@ class EstimatorModel(Model):
     """A model whose author writes only `estimator`."""
 
     scaling: Scaling = "none"
+    clip: Clip = None
 
     @abstractmethod
     def estimator(self, seed: int) -> Any:
@@ -39,7 +50,7 @@ class EstimatorModel(Model):
         self.estimator(0)
 
     def fit(self, problem: Problem, train: Rows, validation: Rows, seed: int) -> Detector:
-        preprocessor = Preprocessor.fit(problem, train.x, self.scaling)
+        preprocessor = Preprocessor.fit(problem, train.x, self.scaling, self.clip)
         estimator = self.estimator(seed)
         train, validation = (Rows(preprocessor(rows.x), rows.y) for rows in (train, validation))
         self.train(estimator, problem, train, validation)
@@ -109,6 +120,9 @@ class EstimatorDetector(Detector):
             return None
         summed = np.bincount(self.preprocessor.sources, weights, len(self.problem.features))
         return np.asarray(summed / (summed.sum() or 1), np.float32)
+
+    def onnx(self, graph: Graph, x: Tensor) -> tuple[Tensor, Tensor]:
+        return graph.highest(graph.estimator(self.estimator, graph.trace(self.preprocessor, x)))
 
     def save(self, folder: Path) -> None:
         from skops import io

@@ -11,7 +11,7 @@ import numpy as np
 from flax import nnx
 from safetensors.numpy import load_file, save_file
 
-from hedgerow.contracts import Detector, Matrix, Prediction, TrainingLog
+from hedgerow.contracts import Detector, Graph, Matrix, Prediction, Tensor, TrainingLog
 from hedgerow.data.preprocess import Preprocessor
 from hedgerow.training.chunks import in_chunks
 from hedgerow.training.recipe import class_logits
@@ -41,6 +41,7 @@ class FlaxDetector(Detector):
         self.preprocessor = preprocessor
         self.module = module
         self.log = log
+        self.keeps_rows = getattr(module, "keeps_rows", False)
         counted = jax.tree.leaves(nnx.state(module, (nnx.Param, nnx.BatchStat)))
         self.parameters = sum(array.size for array in counted)
         self._figures = dict(figures)
@@ -63,6 +64,9 @@ class FlaxDetector(Detector):
 
     def figures(self, x: Matrix) -> dict[str, float]:
         return dict(self._figures)
+
+    def onnx(self, graph: Graph, x: Tensor) -> tuple[Tensor, Tensor]:
+        return graph.highest(graph.softmax(graph.trace(self.pure_logits, x)))
 
     def save(self, folder: Path) -> None:
         assert self.log is not None

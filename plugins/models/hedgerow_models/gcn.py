@@ -51,6 +51,8 @@ class Gcn(FicNetPaperModel):
 
 
 class Network(nnx.Module):
+    keeps_rows = True
+
     def __init__(self, neighbours: int, inputs: int, outputs: int, rngs: nnx.Rngs) -> None:
         self.neighbours = neighbours
         self.layers = Layers(inputs, outputs, rngs)

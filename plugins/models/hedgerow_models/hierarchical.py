@@ -2,11 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from hedgerow.contracts import Detector, Labels, Matrix, Model, Prediction, Problem, Rows, Task
+from hedgerow.contracts import (
+    Detector,
+    Graph,
+    Labels,
+    Matrix,
+    Model,
+    Prediction,
+    Problem,
+    Rows,
+    Task,
+    Tensor,
+)
+from hedgerow.training import Clip
 from hedgerow_models.majority import Majority
 from hedgerow_models.trees import MaxDepth, MinLeaf, RandomForest, Trees
 
@@ -19,6 +31,7 @@ class Hierarchical(Model):
     trees: Trees = 100
     max_depth: MaxDepth = None
     min_leaf: MinLeaf = 1
+    clip: Clip = None
 
     def prepare(self) -> None:
         RandomForest().prepare()
@@ -37,7 +50,7 @@ class Hierarchical(Model):
 
     def _stages(self, problem: Problem) -> Iterator[tuple[Model, Problem, Labels]]:
         """Each stage's model and problem, and its label for each class: -1 for one not its own."""
-        forest = RandomForest(trees=self.trees, max_depth=self.max_depth, min_leaf=self.min_leaf)
+        forest = RandomForest(**dict(self))
         relatives = families(problem)
         for groups in [relatives, *([[member] for member in family] for family in relatives)]:
             labels = np.full(len(problem.classes), -1, np.int32)
@@ -90,6 +103,22 @@ class Stages(Detector):
     def importances(self) -> Matrix | None:
         found = [stage.importances() for stage in self.stages]
         return np.asarray(np.mean([own for own in found if own is not None], axis=0), np.float32)
+
+    def onnx(self, graph: Graph, x: Tensor) -> tuple[Tensor, Tensor]:
+        import jax.numpy as jnp
+
+        def merged(*answers: Any) -> Any:
+            (shares, *within), (family, *choices) = answers[::2], answers[1::2]
+            scores = jnp.hstack([shares[:, n, None] * each for n, each in enumerate(within)])
+            decisions = sum(
+                (family == n) * jnp.array(members)[choice]
+                for n, (members, choice) in enumerate(zip(self.families, choices, strict=True))
+            )
+            return scores[:, np.argsort(np.concatenate(self.families))], decisions
+
+        stages = (tensor for stage in self.stages for tensor in stage.onnx(graph, x))
+        answer: tuple[Tensor, Tensor] = graph.trace(merged, *stages)
+        return answer
 
     def save(self, folder: Path) -> None:
         for number, stage in enumerate(self.stages):

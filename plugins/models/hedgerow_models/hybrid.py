@@ -1,14 +1,25 @@
 """The recovery paper's two tiers: a forest, and an autoencoder for the flows that it doubts."""
 
 from pathlib import Path
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
+import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from hedgerow.contracts import Detector, Matrix, Model, Prediction, Problem, Rows, Task
-from hedgerow.training import Epochs, Threshold
+from hedgerow.contracts import (
+    Detector,
+    Graph,
+    Matrix,
+    Model,
+    Prediction,
+    Problem,
+    Rows,
+    Task,
+    Tensor,
+)
+from hedgerow.training import Clip, Epochs, Threshold
 from hedgerow_models.autoencoder import Autoencoder
 from hedgerow_models.trees import MaxDepth, MinLeaf, RandomForest, Trees
 
@@ -27,6 +38,8 @@ class Hybrid(Model):
     min_leaf: MinLeaf = 1
     epochs: Epochs = 50
     threshold: Threshold = None
+    clip: Clip = None
+    """Clips what the forest sees. The autoencoder lives on outliers, and sees them whole."""
 
     @model_validator(mode="after")
     def _band_rises(self) -> Self:
@@ -36,7 +49,9 @@ class Hybrid(Model):
 
     def tiers(self) -> tuple[Model, Model]:
         return (
-            RandomForest(trees=self.trees, max_depth=self.max_depth, min_leaf=self.min_leaf),
+            RandomForest(
+                trees=self.trees, max_depth=self.max_depth, min_leaf=self.min_leaf, clip=self.clip
+            ),
             Autoencoder(epochs=self.epochs, threshold=self.threshold),
         )
 
@@ -81,6 +96,19 @@ class Tiers(Detector):
     def importances(self) -> Matrix | None:
         return self.forest.importances()
 
+    def onnx(self, graph: Graph, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Both tiers score every row, so that a flow's latency does not depend on the flow."""
+
+        def merged(scores: Any, decisions: Any, second_scores: Any, second_decisions: Any) -> Any:
+            unsure, (low, high) = self._unsure(Prediction(scores, decisions)), self.band
+            attack = low + (high - low) * second_scores[:, 1:]
+            scores = jnp.where(unsure[:, None], jnp.hstack([1 - attack, attack]), scores)
+            return scores, jnp.where(unsure, second_decisions, decisions)
+
+        tiers = (*self.forest.onnx(graph, x), *self.autoencoder.onnx(graph, x))
+        answer: tuple[Tensor, Tensor] = graph.trace(merged, *tiers)
+        return answer
+
     def save(self, folder: Path) -> None:
         for name, tier in (("forest", self.forest), ("autoencoder", self.autoencoder)):
             (folder / name).mkdir()
@@ -89,4 +117,4 @@ class Tiers(Detector):
     def _unsure(self, first: Prediction) -> NDArray[np.bool_]:
         # In float32, like the scores, so that 35 votes in 100 lie on the band's edge.
         low, high = np.array(self.band, np.float32)
-        return np.asarray((low <= first.scores[:, 1]) & (first.scores[:, 1] <= high))
+        return (first.scores[:, 1] >= low) & (first.scores[:, 1] <= high)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from hedgerow.contracts import Detector, Matrix, Problem, Rows, Task, Unsupported
+from hedgerow.contracts import Detector, Graph, Matrix, Problem, Rows, Task, Tensor, Unsupported
 from hedgerow.training import (
     EstimatorDetector,
     EstimatorModel,
@@ -52,6 +52,16 @@ class Isolation(EstimatorDetector):
     def scores(self, x: Matrix) -> Any:
         odds = attack_odds(-self.estimator.score_samples(x), -self.estimator.offset_)
         return np.column_stack([np.ones_like(odds), odds])
+
+    def onnx(self, graph: Graph, x: Tensor) -> tuple[Tensor, Tensor]:
+        import jax.numpy as jnp
+
+        def scores(strangeness: Any) -> Any:
+            odds = attack_odds(strangeness, -self.estimator.offset_)[:, None]
+            return jnp.hstack([jnp.ones_like(odds), odds]) / (1 + odds)
+
+        strangeness = graph.estimator(self.estimator, graph.trace(self.preprocessor, x))
+        return graph.highest(graph.trace(scores, strangeness))
 
     def figures(self, x: Matrix) -> dict[str, float]:
         return {"threshold": -float(self.estimator.offset_)}

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from hedgerow.contracts import Detector, Matrix, Model, Prediction, Problem, Rows
+from hedgerow.contracts import Detector, Graph, Matrix, Model, Prediction, Problem, Rows, Tensor
 
 FILE = "shares.safetensors"
 
@@ -30,6 +30,11 @@ class Shares(Detector):
 
     def predict(self, x: Matrix) -> Prediction:
         return Prediction.highest(np.tile(self.shares, (len(x), 1)))
+
+    def onnx(self, graph: Graph, x: Tensor) -> tuple[Tensor, Tensor]:
+        import jax.numpy as jnp
+
+        return graph.highest(graph.trace(lambda x: jnp.zeros((len(x), 1)) + self.shares, x))
 
     def save(self, folder: Path) -> None:
         save_file({"shares": self.shares}, folder / FILE)

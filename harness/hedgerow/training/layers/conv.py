@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
+from hedgerow.contracts import ANY_ROWS
 from hedgerow.training.layers.sums import add_bias
 from hedgerow.training.layers.winograd import TILE, winograd
 
@@ -46,6 +47,10 @@ def _reach(width: int) -> tuple[int, int]:
 
 def _convolve(x: jax.Array, kernel: jax.Array, bias: jax.Array) -> jax.Array:
     (length, rows, _), (width, inputs, outputs) = x.shape, kernel.shape
+    if rows == ANY_ROWS and length > 1:
+        # An export is being traced, and ONNX Runtime has a fast convolution of its own.
+        layout = "WNC", "WIO", "WNC"
+        return jax.lax.conv_general_dilated(x, kernel, [1], "SAME", dimension_numbers=layout) + bias
     # With few channels or positions, mixing costs more than the products that it saves.
     if width == 3 and inputs >= 32 and length >= TILE and rows > 1:
         return cast(jax.Array, winograd(x, kernel, bias))
