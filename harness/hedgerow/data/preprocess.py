@@ -16,6 +16,10 @@ Scaling: TypeAlias = Annotated[
     Literal["none", "zscore", "minmax", "signed_log"],
     Field(description="How numbers are scaled; signed_log is z-scores of sign(x) log(1 + |x|)."),
 ]
+Clip: TypeAlias = Annotated[
+    Annotated[float, Field(gt=0)] | None,
+    Field(description="Cut each number off at this many standard deviations from its mean, as 3."),
+]
 Array = TypeVar("Array")
 
 FILE = "preprocessor.safetensors"
@@ -46,11 +50,11 @@ class Preprocessor:
     """For each 0/1 column, the code that it tests for. Only codes of training rows have one."""
 
     @classmethod
-    def fit(cls, problem: Problem, x: Matrix, scaling: Scaling) -> Self:
+    def fit(cls, problem: Problem, x: Matrix, scaling: Scaling, clip: Clip = None) -> Self:
         """Learn every step from `x`, which must hold training rows only."""
         named = np.array([name in problem.categories for name in problem.features])
         numeric = np.flatnonzero(~named).astype(np.int32)
-        statistics = np.array([_statistics(x[:, i], scaling) for i in numeric], np.float32)
+        statistics = np.array([_statistics(x[:, i], scaling, clip) for i in numeric], np.float32)
         median, low, high, centre, spread = statistics.reshape(-1, 5).T.copy()
         seen = [
             (i, code) for i in np.flatnonzero(named) for code in np.unique(x[:, i]) if code >= 0
@@ -99,7 +103,7 @@ def _signed_log(x: Any) -> Any:
     return xp.where(negative, -size, size)
 
 
-def _statistics(column: Matrix, scaling: Scaling) -> tuple[float, float, float, float, float]:
+def _statistics(column: Matrix, scaling: Scaling, clip: Clip) -> tuple[float, ...]:
     """One column's median, bounds, centre and spread, worked out in float64."""
     values = np.clip(column.astype(np.float64), -LARGEST, LARGEST)
     missing = np.isnan(values)
@@ -107,6 +111,9 @@ def _statistics(column: Matrix, scaling: Scaling) -> tuple[float, float, float, 
     values[missing] = median
     reach = REACH * (np.ptp(values) or 1.0)
     low, high = max(values.min() - reach, -LARGEST), min(values.max() + reach, LARGEST)
+    if clip and not missing.all():
+        mean, width = values[~missing].mean(), clip * values[~missing].std()
+        low, high = max(low, mean - width), min(high, mean + width)
     if scaling == "signed_log":
         values = _signed_log(values)
     if scaling == "minmax":

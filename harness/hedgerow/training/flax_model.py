@@ -2,16 +2,18 @@
 
 from abc import abstractmethod
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 import optax
 from flax import nnx
+from pydantic import model_validator
 
 from hedgerow.contracts import ContractError, Model, Problem, Rows, TrainingLog, Unsupported
-from hedgerow.data.preprocess import Preprocessor, Scaling
+from hedgerow.data.preprocess import Clip, Preprocessor, Scaling
 from hedgerow.training import keys
+from hedgerow.training.adversarial import Adversarial, boxed, hardened
 from hedgerow.training.flax_detector import LOG, FlaxDetector, load_weights
 from hedgerow.training.recipe import (
     BatchSize,
@@ -38,6 +40,16 @@ class FlaxModel(Model):
     learning_rate: LearningRate = 1e-3
     patience: Patience = 10
     class_weights: ClassWeights = False
+    clip: Clip = None
+    adversarial: Adversarial = None
+
+    @model_validator(mode="after")
+    def _suited(self) -> Self:
+        if self.adversarial and type(self).train is not FlaxModel.train:
+            raise ValueError(
+                "adversarial training does not suit a model that fits more than weights"
+            )
+        return self
 
     @abstractmethod
     def module(self, inputs: int, outputs: int, rngs: nnx.Rngs) -> nnx.Module:
@@ -57,7 +69,8 @@ class FlaxModel(Model):
         self, module: Any, problem: Problem, train: Rows, validation: Rows, seed: int
     ) -> TrainingLog:
         """Fit the module in place on preprocessed rows. Extend it to fit more than weights."""
-        recipe = _RECIPES.setdefault((type(self), repr(vars(self))), self.recipe())
+        recipe = hardened(self.recipe()) if self.adversarial else self.recipe()
+        recipe = _RECIPES.setdefault((type(self), repr(vars(self))), recipe)
         train, validation = recipe.kept(problem, train), recipe.kept(problem, validation)
         return train_module(module, recipe, train, validation, seed)
 
@@ -72,10 +85,14 @@ class FlaxModel(Model):
         kept = self.recipe().kept(problem, train)
         if not len(kept):
             raise Unsupported("none of the training rows is of the kind that it learns from")
-        preprocessor = Preprocessor.fit(problem, kept.x, self.scaling)
+        preprocessor = Preprocessor.fit(problem, kept.x, self.scaling, self.clip)
         module = self._untrained(problem, preprocessor, seed)
         _check_outputs(module, len(preprocessor.sources), len(problem.classes))
-        train, validation = (Rows(preprocessor(rows.x), rows.y) for rows in (train, validation))
+        if self.adversarial:
+            reach = self.adversarial * problem.deviations(train.x)
+            train, validation = (boxed(preprocessor, rows, reach) for rows in (train, validation))
+        else:
+            train, validation = (Rows(preprocessor(rows.x), rows.y) for rows in (train, validation))
         log = self.train(module, problem, train, validation, seed)
         return FlaxDetector(preprocessor, module, log, self.figures(module))
 

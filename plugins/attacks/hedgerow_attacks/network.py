@@ -59,7 +59,9 @@ def run(
 
         texts = tuple(name for name, value in settings.items() if isinstance(value, str))
         compiled = partial(_compile(step, texts), logits, **settings)
-        answers = in_chunks(compiled, *spot, *columns)
+        # Rows drop out as an attack goes on, and a large network must not compute on filler.
+        size = 32 if (detector.parameters or 0) > 50_000 else 256
+        answers = in_chunks(compiled, *spot, *columns, size=size)
     else:
         answers = step(partial(_ask, detector), spot, *columns, **settings)
     # With no gradient to follow, the rows would stay put and the detector would look robust.
