@@ -18,4 +18,4 @@ def differing(
     # Only the error that is really there excuses a decision, so equal scores excuse none.
     tied = (np.abs(lead) <= 2 * error) & (error > 0)
     same = (error <= tolerance) & ((found.decisions == expected.decisions) | tied)
-    return np.logical_not(same)
+    return np.asarray(~same)

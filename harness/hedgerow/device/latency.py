@@ -74,7 +74,7 @@ def measure(
                 if number < PASSES or gates.regression(
                     trial.calm_us, trial.before, method.tolerance
                 ):
-                    bar.total += number >= PASSES
+                    bar.total = max(bar.total or 0, bar.n + 1)
                     trial.advance()
                     bar.update()
     return [_record(trial, method, limits) for trial in trials]

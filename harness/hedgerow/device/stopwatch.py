@@ -40,7 +40,7 @@ def time_calls(
         times.append(end - start)
         if end > deadline and len(times) >= fewest:
             break
-    return np.array(times) / 1000
+    return np.asarray(np.array(times) / 1000, np.float64)
 
 
 def calmest(times: Times) -> float:

@@ -75,7 +75,8 @@ def _gather(nodes: Nodes, shape: Shape, x: Value, places: Value, **options: Any)
     picked = [each for each in range(len(shape)) if each not in numbers.offset_dims]
     order = [*numbers.offset_dims[:axis], *picked, *numbers.offset_dims[axis:]]
     found = nodes.op("Gather", taken, x, places, axis=axis)
-    return nodes.transpose(nodes.reshape(found, [shape[a] for a in order]), np.argsort(order))
+    ordered = nodes.reshape(found, [shape[a] for a in order])
+    return nodes.transpose(ordered, np.argsort(order).tolist())
 
 
 def _product(nodes: Nodes, shape: Shape, a: Value, b: Value, **options: Any) -> Value:

@@ -40,7 +40,7 @@ def _run(images: Images, program: Any, inputs: Sequence[Value]) -> list[Value]:
         return value if isinstance(value, Tensor) else np.asarray(value, variable.aval.dtype)
 
     for step in jaxpr.eqns:
-        if any(jax.dtypes.issubdtype(v.aval.dtype, jax.dtypes.prng_key) for v in step.invars):
+        if any(jax.numpy.issubdtype(v.aval.dtype, jax.dtypes.prng_key) for v in step.invars):
             raise Unsupported("it draws random numbers while it scores")
         results = _apply(images, step, [read(each) for each in step.invars])
         known.update(zip(step.outvars, results, strict=True))

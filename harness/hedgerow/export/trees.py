@@ -94,7 +94,7 @@ def histogram_rounds(booster: Any) -> Iterator[Tree]:
             if each["is_categorical"].any():
                 raise Unsupported("its trees split on sets of categories")
             splits = (each[name] for name in ("feature_idx", "num_threshold", "left", "right"))
-            yield Tree(*splits, each["value"][:, None], output)  # type: ignore[call-arg, arg-type]
+            yield Tree(*splits, each["value"][:, None], output)  # type: ignore[call-arg]
 
 
 def lightgbm_rounds(model: dict[str, Any]) -> Iterator[Tree]:

@@ -16,6 +16,7 @@ from hedgerow.results.study import Data, Setting, Study
 
 SUFFIX = ".latency.json"
 
+Precision: TypeAlias = Literal["float32", "int8"]
 Interval: TypeAlias = tuple[float, float]
 
 
@@ -24,7 +25,7 @@ class Provenance(Frozen):
 
     model: Setting
     seed: int
-    precision: Literal["float32", "int8"]
+    precision: Precision
     mcc: float
     size_bytes: int
     """Of the ONNX file."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import chain, islice
 from pathlib import Path
-from typing import Literal, Unpack
+from typing import Literal, Unpack, get_args
 
 from hedgerow.contracts import ContractError, InputError, JobFailed, Schema, Unsupported
 from hedgerow.data.cache import staged, write_text
@@ -20,7 +20,7 @@ from hedgerow.export.training_rows import made_up, spreads
 from hedgerow.leaderboard.document import Grid, Notes, terminal
 from hedgerow.leaderboard.figures import decimal, signed, size
 from hedgerow.registry import one_line
-from hedgerow.results.latency import Provenance
+from hedgerow.results.latency import Precision, Provenance
 from hedgerow.results.measures import Latency
 from hedgerow.results.store import OUT, file_name
 from hedgerow.runner.datasets import open_dataset
@@ -32,7 +32,7 @@ from hedgerow.runner.suite import Overrides, Suite, load_suite
 class Version:
     """A model in one precision, scored on the test rows and timed on this machine."""
 
-    precision: Literal["float32", "int8"]
+    precision: Precision
     size_bytes: int
     mcc: float
     latency: Latency
@@ -136,7 +136,7 @@ def _export(trained: Trained, schema: Schema, folder: Path, int8: bool) -> Expor
 
     split, result = trained.split, trained.result
     models, versions = converted(trained.detector, split, int8), []
-    for precision, model in zip(("float32", "int8"), models, strict=False):
+    for precision, model in zip(get_args(Precision), models, strict=False):
         scores, latency = scoring.score(model, split), time_rows(model.predict, split.test.x)
         versions.append(Version(precision, len(model.model), scores.test.metrics.mcc, latency))
     exact, chosen = versions[0], versions[-1]

@@ -117,4 +117,5 @@ class Tiers(Detector):
     def _unsure(self, first: Prediction) -> NDArray[np.bool_]:
         # In float32, like the scores, so that 35 votes in 100 lie on the band's edge.
         low, high = np.array(self.band, np.float32)
-        return (first.scores[:, 1] >= low) & (first.scores[:, 1] <= high)
+        unsure: NDArray[np.bool_] = (first.scores[:, 1] >= low) & (first.scores[:, 1] <= high)
+        return unsure
