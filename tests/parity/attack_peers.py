@@ -115,6 +115,29 @@ class Arena:
         # Where its Carlini-Wagner attack finds nothing, it gives a row of zeros.
         return torch.where(changed.any(dim=1, keepdim=True), changed, x).numpy()
 
+    def pgd(self, peer, epsilon, norm, steps, stride, random=False):
+        """The stride is a share of epsilon."""
+        if peer == "foolbox":
+            name = "LinfPGD" if norm == "linf" else "L2PGD"
+            return self.foolbox(
+                name, epsilon, steps=steps, rel_stepsize=stride, random_start=random
+            )
+        return self.art(
+            "ProjectedGradientDescent",
+            norm=np.inf if norm == "linf" else 2,
+            eps=epsilon,
+            eps_step=stride * epsilon,
+            max_iter=steps,
+            num_random_init=int(random),
+        )
+
+    def carlini_wagner(self, peer, searches, steps, rate):
+        """The rate applies before the box's tanh, which makes it `BOUND` times as large."""
+        both = {"binary_search_steps": searches, "initial_const": 1}
+        if peer == "foolbox":
+            return self.foolbox("L2CarliniWagnerAttack", steps=steps, stepsize=rate, **both)
+        return self.art("CarliniL2Method", max_iter=steps, learning_rate=rate, **both)
+
     def distances(self, changed):
         """For each row that was right, the length of a move that fooled it, or infinity."""
         rows = self.target.rows
@@ -124,6 +147,27 @@ class Arena:
 
     def success(self, changed):
         return np.isfinite(self.distances(changed)).mean()
+
+
+def _figures(ours, theirs):
+    """Both success rates, and our mean distance over theirs on the rows that both fooled."""
+    both = np.isfinite(ours) & np.isfinite(theirs)
+    return (
+        np.isfinite(ours).mean(),
+        np.isfinite(theirs).mean(),
+        ours[both].sum() / theirs[both].sum(),
+    )
+
+
+def comparison(ours, theirs):
+    return "success {:.4f} against {:.4f}, distance {:.3f} of theirs".format(
+        *_figures(ours, theirs)
+    )
+
+
+def no_weaker(ours, theirs):
+    success, their_success, distance = _figures(ours, theirs)
+    return success >= their_success and distance <= 1
 
 
 @cache

@@ -40,7 +40,7 @@ def test_adversarial_training_has_the_attacks_unit_whatever_the_scaling(scaling)
     prepare = Preprocessor.fit(named, x, scaling)
     box = boxed(prepare, Rows(x, np.int32([0, 1, 1])), 0.1 * named.deviations(x)).x
     assert np.array_equal(box[:, 0], prepare(np.float32([[-5, 0], [95, 1], [np.nan, 1]])))
-    assert np.array_equal(box[:, 1], prepare(np.float32([[5, 0], [105, 1], [np.nan, 1]])))
+    assert np.array_equal(box[:, 2], prepare(np.float32([[5, 0], [105, 1], [np.nan, 1]])))
 
 
 def test_adversarial_training_finds_the_one_sturdy_feature_among_many_frail_ones():
@@ -52,7 +52,9 @@ def test_adversarial_training_finds_the_one_sturdy_feature_among_many_frail_ones
     unit = np.tile(named.deviations(x), (300, 1))
 
     def attacked(**options):
-        detector = quick("dnn", **options).fit(named, rows[:1000], rows[1000:1200], seed=0)
+        detector = quick("dnn", epochs=30, **options).fit(
+            named, rows[:1000], rows[1000:1200], seed=0
+        )
         return outcome(Pgd(epsilon=0.5), Target(detector, named, rows[1200:], unit, rows[:1000]))
 
     plain, hardened = attacked(), attacked(adversarial=0.5)

@@ -22,11 +22,13 @@ Adversarial: TypeAlias = Annotated[
 ]
 
 STEPS = 7
+RAMP = 0.1
+"""The share of training over which the budget grows. All at once, it can stop learning dead."""
 
 
 def boxed(preprocessor: Preprocessor, rows: Rows, reach: Matrix) -> Rows:
-    """Each row's two corners, as `(row, 2, input)`. Missing cells and categories have no width."""
-    corners = [preprocessor(rows.x + side * reach) for side in (-1, 1)]
+    """Each row between its corners, as `(row, 3, input)`. Missing cells have no width."""
+    corners = [preprocessor(rows.x + side * reach) for side in (-1, 0, 1)]
     return Rows(np.stack(corners, axis=1), rows.y)
 
 
@@ -45,7 +47,9 @@ def hardened(recipe: Recipe) -> Recipe:
 
 
 def _attacked(module: Any, batch: Batch, key: jax.Array) -> Batch:
-    centre, half = batch.x.mean(axis=1), (batch.x[:, 1] - batch.x[:, 0]) / 2
+    x, grown = batch.x[:, 1], (batch.progress / RAMP).clip(max=1)
+    below, above = (grown * (batch.x[:, side] - x) for side in (0, 2))
+    centre, half = x + (above + below) / 2, (above - below) / 2
     delta = jax.random.uniform(key, centre.shape, minval=-1)
     for _ in range(STEPS):
         logits, back = jax.vjp(lambda d: class_logits(module(centre + d * half)), delta)

@@ -41,15 +41,6 @@ Weigh: TypeAlias = Callable[[Any, Any], Any]
 Look: TypeAlias = Callable[[Spot, Weigh], Sight]
 
 
-def over_rival(logits: Any, y: Any) -> Any:
-    """Weights that give the true class's lead over its nearest rival."""
-    xp = logits.__array_namespace__()
-    classes = xp.arange(logits.shape[1])
-    own = y[:, None] == classes
-    rival = xp.where(own, -xp.inf, logits).argmax(axis=1)[:, None] == classes
-    return own.astype(logits.dtype) - rival
-
-
 def run(
     step: Callable[..., Any], detector: Detector, spot: Spot, *columns: Any, **settings: Any
 ) -> Any:

@@ -1,6 +1,5 @@
 """Projected gradient descent (Madry et al., 2018), and its one-step and transferred forms."""
 
-from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, TypeAlias
 
 import numpy as np
@@ -11,7 +10,6 @@ from hedgerow.contracts import (
     Access,
     Budget,
     Detector,
-    Differentiable,
     Labels,
     Matrix,
     Norm,
@@ -20,10 +18,9 @@ from hedgerow.contracts import (
 from hedgerow.progress import progress
 from hedgerow.training.pgd import ascend, away_from, project
 from hedgerow_attacks.bounded import Bounded
-from hedgerow_attacks.network import Look, Spot, over_rival, run
+from hedgerow_attacks.network import Look, Spot, run
+from hedgerow_attacks.rivals import ANY, contenders, lead, rivals
 
-ANY = -1
-"""In place of a class to aim for."""
 HOPELESS = 30
 """A run leaves a row whose margin is this many times what the gradient promises within budget."""
 
@@ -65,7 +62,7 @@ class Pgd(Bounded):
         random, epsilon = np.random.default_rng(seed), budget.size
         delta, held = np.zeros_like(target.unit), np.ones(len(target.rows), bool)
         with progress("PGD", 1 + self.restarts, "runs") as bar:
-            for restart, rival in enumerate(_rivals(target, self.restarts)):
+            for restart, rival in enumerate(rivals(target, 1 + self.restarts)):
                 if restart:
                     start = random.uniform(-epsilon, epsilon, delta[held].shape)
                     delta[held] = project(start, epsilon, self.norm)
@@ -102,32 +99,14 @@ def _all_the_way(
     return moved
 
 
-def _rivals(target: Target, restarts: int) -> Iterator[Labels]:
-    """The class that each run aims for. The runner-up need not be the nearest, so take turns."""
-    y = target.rows.y
-    yield np.full_like(y, ANY)
-    if restarts:
-        assert isinstance(target.detector, Differentiable)
-        logits = target.detector.logits(target.rows.x)
-        own = y[:, None] == np.arange(logits.shape[1])
-        ranked = np.argsort(np.where(own, np.inf, -logits), axis=1)[:, :-1].astype(np.int32)
-        yield from (ranked[:, turn % ranked.shape[1]] for turn in range(1, restarts + 1))
-
-
 def _strides(epsilon: float, steps: int) -> list[float]:
     """The first is FGSM's, so PGD is never the weaker. The rest shrink, to settle on a peak."""
     return [epsilon * (1 - step / steps) for step in range(steps)]
 
 
 def _step(look: Look, spot: Spot, rival: Any, *, stride: Any, epsilon: Any, norm: Norm) -> Any:
-    xp = rival.__array_namespace__()
-
-    def contenders(logits: Any) -> Any:
-        classes, aim = xp.arange(logits.shape[1]), rival[:, None]
-        return xp.where((aim == ANY) | (aim == classes), logits, -xp.inf)
-
-    logits, gradient, fooled = look(spot, lambda logits, y: away_from(contenders(logits), y))
-    margin = (over_rival(contenders(logits), spot.y) * logits).sum(axis=1)
+    logits, gradient, fooled = look(spot, lambda logits, y: away_from(contenders(logits, rival), y))
+    margin = (lead(logits, spot.y, rival) * logits).sum(axis=1)
     best = ascend(0 * spot.delta, gradient, epsilon, epsilon, norm)
     hopeless = HOPELESS * (gradient * (best - spot.delta)).sum(axis=1) < margin
     return ascend(spot.delta, gradient, stride, epsilon, norm), fooled, hopeless

@@ -43,7 +43,7 @@ def test_flowmeters_features_are_those_of_the_changed_packets(seed):
 
 def test_farm_flows_29_features_are_enough_to_add_packets_and_slow_down():
     kept = [FEATURES.index(name) for name in FARM_FLOW_FEATURES]
-    # They do not say how many packets take padding, but a flow with one such packet leaves no doubt.
+    # They do not say how many packets take padding, but a flow with only one leaves no doubt.
     talks = [t for t in conversations(0, 200) if (t.payload[t.forward] > 0).sum() < 2]
     talks = [talk for talk in talks if talk.time[-1] < 1e6]
     compare(FlowmeterRules(), lambda t: flowmeter(t)[:, kept], FARM_FLOW_FEATURES, talks, 0)

@@ -1,0 +1,70 @@
+"""Attack speed beside ART and Foolbox on PyTorch, at equal strength. See docs/attacks.md."""
+
+from time import perf_counter
+
+import pytest
+
+from hedgerow_attacks.carlini_wagner import CarliniWagner
+from hedgerow_attacks.pgd import Pgd
+
+peers = pytest.importorskip("tests.parity.attack_peers")
+
+ROUNDS = {"dnn": 9, "ficnet": 2}
+
+
+def fastest(attack, rounds):
+    times = []
+    for _ in range(rounds):
+        start = perf_counter()
+        changed = attack()
+        times.append(perf_counter() - start)
+    return changed, min(times)
+
+
+def race(benchmark, ours, theirs, rounds):
+    """Everyone's rows, and how many times as fast we are as the faster peer. Compiled first."""
+    changed = benchmark.pedantic(ours, rounds=rounds, warmup_rounds=1)
+    timed = {peer: fastest(attack, rounds) for peer, attack in theirs.items()}
+    seconds = {peer: each[1] for peer, each in timed.items()}
+    ratio = min(seconds.values()) / benchmark.stats["min"]
+    benchmark.extra_info.update(seconds, ratio=ratio)
+    others = ", ".join(f"{peer} {each:.4f} s" for peer, each in seconds.items())
+    print(f"\n{benchmark.name}: {benchmark.stats['min']:.4f} s, {ratio:.1f}x ({others})")
+    return changed, [each[0] for each in timed.values()], ratio
+
+
+@pytest.mark.parametrize("name", ROUNDS)
+@pytest.mark.parametrize("steps", [10, 40])
+@pytest.mark.parametrize("epsilon", [0.05, 0.1])
+def test_pgd_is_three_times_as_fast(name, epsilon, steps, shared, benchmark):
+    arena = peers.arena(name, shared("rt_iot2022"))
+    ours, theirs, ratio = race(
+        benchmark,
+        lambda: arena.ours(Pgd(epsilon=epsilon, steps=steps, restarts=0)),
+        {
+            peer: lambda peer=peer: arena.pgd(peer, epsilon, "linf", steps, 2.5 / steps)
+            for peer in ("art", "foolbox")
+        },
+        ROUNDS[name],
+    )
+    assert arena.success(ours) >= max(map(arena.success, theirs))
+    assert ratio >= 3
+
+
+@pytest.mark.parametrize(("name", "steps"), [("dnn", 20), ("ficnet", 40)])
+def test_carlini_wagner_is_five_times_as_fast(name, steps, shared, benchmark):
+    """Its steps do more than Adam's, so it takes fewer, and must still be no weaker."""
+    arena = peers.arena(name, shared("rt_iot2022"))
+    ours, theirs, ratio = race(
+        benchmark,
+        lambda: arena.ours(CarliniWagner(constant=1, searches=4, steps=steps)),
+        {
+            "art": lambda: arena.carlini_wagner("art", 4, 10, 1e-3),
+            "foolbox": lambda: arena.carlini_wagner("foolbox", 4, 100, 1e-3),
+        },
+        ROUNDS[name] // 2,
+    )
+    for each in theirs:
+        print(peers.comparison(arena.distances(ours), arena.distances(each)))
+        assert peers.no_weaker(arena.distances(ours), arena.distances(each))
+    assert ratio >= 5
