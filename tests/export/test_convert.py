@@ -106,7 +106,7 @@ def test_each_kind_of_network_exports(name):
 @pytest.mark.parametrize("name", sorted(REFUSED))
 def test_other_estimators_are_refused_with_the_reason(name):
     parts = split(2)
-    with pytest.raises(Unsupported, match="is not a linear model, or trees"):
+    with pytest.raises(Unsupported, match="is neither linear nor"):
         converted(fitted(name, parts), parts, int8=False)
 
 

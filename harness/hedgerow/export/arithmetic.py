@@ -24,7 +24,7 @@ def _cells(op: str, nodes: Nodes, *inputs: Any, **_: Any) -> Tensor:
     return Tensor(nodes.add(op, *values), shape, np.dtype(bool) if test else dtype)
 
 
-def _max(nodes: Nodes, a: Value, b: Value) -> Value:
+def _max(nodes: Nodes, a: Value, b: Value, **_: Any) -> Value:
     if isinstance(b, np.ndarray) and b.size == 1 and b == 0 and b.dtype == np.float32:
         return _cells("Relu", nodes, a)  # The runtime fuses this with the layer before it.
     return _cells("Max", nodes, a, b)
@@ -61,10 +61,10 @@ def _unchanged(nodes: Nodes, x: Value, **_: Any) -> Value:
 
 RULES: dict[str, Callable[..., Value]] = {
     **{name: partial(_cells, op) for name, op in (_SAME | _TESTS).items()},
-    "clamp": lambda n, low, x, high: _cells("Min", n, _cells("Max", n, x, low), high),
+    "clamp": lambda n, low, x, high, **_: _cells("Min", n, _cells("Max", n, x, low), high),
     "convert_element_type": _unchanged,  # Every result is cast to the type that JAX gives it.
     "copy": _unchanged,
-    "erfc": lambda n, x: _cells("Sub", n, 1, _cells("Erf", n, x)),
+    "erfc": lambda n, x, **_: _cells("Sub", n, 1, _cells("Erf", n, x)),
     "expm1": lambda n, x, **_: _cells("Sub", n, _cells("Exp", n, x), 1),
     "integer_pow": _power,
     "is_finite": lambda n, x: _cells("Less", n, _cells("Abs", n, x), math.inf),

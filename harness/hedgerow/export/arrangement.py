@@ -117,7 +117,7 @@ def _place(op: str, nodes: Nodes, shape: Shape, x: Value, *, axes: Any, index_dt
     return nodes.cast(place, index_dtype)
 
 
-def _top(nodes: Nodes, shape: Shape, x: Value, *, k: int, axis: int = -1) -> list[Value]:
+def _top(nodes: Nodes, shape: Shape, x: Value, *, k: int, axis: int = -1, **_: Any) -> list[Value]:
     _within_rows(x, [axis])
     values = Tensor(nodes.fresh(), tuple(shape), x.dtype)
     places = Tensor(nodes.fresh(), tuple(shape), np.dtype(np.int64))

@@ -48,7 +48,7 @@ class Writer(Nodes):
             case _ if hasattr(estimator, "coef_"):
                 margins = self.trace(lambda x: x @ estimator.coef_.T + estimator.intercept_, x)
             case _:
-                raise Unsupported(f"{kind} is not a linear model, or trees of a kind that is known")
+                raise Unsupported(f"{kind} is neither linear nor a kind of tree that export knows")
         if margins.shape[1] == 1:
             margins = self.trace(lambda margins: jnp.pad(margins, ((0, 0), (1, 0))), margins)
         return self.softmax(margins)

@@ -33,7 +33,7 @@ Outputs = Mapping[str, Tensor]
 
 def quantised(graph: Nodes, outputs: Outputs, exact: Onnx, train: Rows, validation: Rows) -> Onnx:
     """Ranges come from training rows. Of a few rules for them, validation rows choose one."""
-    if not (layers := _layers(graph)):
+    if not (layers := _layers(graph, outputs)):
         raise Unsupported(
             f"int8 is for layers of {FEWEST_WEIGHTS:,} weights or more, and it has none"
         )
@@ -51,11 +51,11 @@ def quantised(graph: Nodes, outputs: Outputs, exact: Onnx, train: Rows, validati
     return min(rivals, key=lambda each: each[0])[1]
 
 
-def _layers(graph: Nodes) -> dict[str, onnx.NodeProto]:
+def _layers(graph: Nodes, outputs: Outputs) -> dict[str, onnx.NodeProto]:
     """By the name of its output, each product with a large constant."""
     return {
         node.output[0]: node
-        for node in graph.nodes
+        for node in graph.model(outputs).graph.node
         if node.op_type in ("Conv", "Gemm", "MatMul")
         and (weights := graph.constants.get(node.input[1])) is not None
         and weights.size >= FEWEST_WEIGHTS

@@ -1,16 +1,19 @@
-"""The hardware board: what each bundle costs on each device, beside its own MCC."""
+"""The hardware board: what each bundle costs on each device, beside its own MCC.
+
+A device prints it too, so it imports nothing that needs SciPy, such as `board`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from hedgerow.data.cache import digest
 from hedgerow.device.gates import Limits
 from hedgerow.leaderboard import document
-from hedgerow.leaderboard.board import grouped, study_title
 from hedgerow.leaderboard.document import Block, Grid, Heading, Notes, Plot
 from hedgerow.leaderboard.figures import MISSING, count, decimal, several, size
 from hedgerow.results.latency import LatencyResult
@@ -50,22 +53,22 @@ def blocks(records: Iterable[LatencyResult], limits: Limits = NO_LIMITS) -> list
     newest = {each.key: each for each in sorted(records, key=lambda each: each.created)}
     ranked = sorted(newest.values(), key=_order)
     page: list[Block] = []
-    for timed in grouped(ranked, lambda each: each.device):
-        page.append(Heading(f"Hardware: {timed[0].device}"))
-        for rivals in grouped(timed, lambda each: each.bundle.study):
-            page += _table(rivals, limits)
+    for device, timed in groupby(ranked, lambda each: each.device):
+        page.append(Heading(f"Hardware: {device}"))
+        for _, rivals in groupby(timed, lambda each: each.bundle.study):
+            page += _table(list(rivals), limits)
     return [*page, _KEY] if page else []
 
 
 def _order(record: LatencyResult) -> tuple[object, ...]:
     bundle = record.bundle
-    board = study_title(bundle.study, bundle.data), study_name(bundle.study)
+    board = bundle.board, study_name(bundle.study)
     return record.device, *board, -bundle.mcc, record.latency.p99_us, record.key
 
 
 def _table(records: Sequence[LatencyResult], limits: Limits) -> Iterator[Block]:
     first = records[0]
-    title = study_title(first.bundle.study, first.bundle.data)
+    title = first.bundle.board
     sizes = sorted({each.batch for record in records for each in record.batches})
     header = ["#", "Bundle", "MCC", "Threads", "p50 (µs)", "p90 (µs)", "p99 (µs)"]
     header += [*(f"Rows/s in {n:,}s" for n in sizes), "Load (ms)", "Memory", "Size"]
@@ -118,13 +121,12 @@ def _best(records: Sequence[LatencyResult], limits: Limits) -> str:
 
 def _notes(records: Sequence[LatencyResult]) -> Iterator[str]:
     numbered = list(enumerate(records, 1))
-    for alike in grouped(numbered, lambda each: _setting(each[1])):
-        which = (
-            ", ".join(f"#{number}" for number, _ in alike) if len(alike) < len(records) else "All"
-        )
+    for setting in dict.fromkeys(map(_setting, records)):
+        alike = [(number, each) for number, each in numbered if _setting(each) == setting]
+        which = "All" if alike == numbered else ", ".join(f"#{number}" for number, _ in alike)
         heat = [c for _, each in alike for c in each.conditions.celsius or ()]
         celsius = f"{min(heat):.0f} to {max(heat):.0f} °C" if heat else MISSING
-        yield f"{which} ran on {_setting(alike[0][1])}, temperature {celsius}."
+        yield f"{which} ran on {setting}, temperature {celsius}."
     for number, each in numbered:
         if noise := each.conditions.noise:
             yield f"* The machine was too noisy for #{number}: {'; '.join(noise)}."

@@ -29,6 +29,8 @@ class Provenance(Frozen):
     mcc: float
     size_bytes: int
     """Of the ONNX file."""
+    board: str
+    """The title of the study's board."""
     study: Study
     data: Data
     harness: Setting

@@ -17,6 +17,7 @@ from hedgerow.device.runtime import MODEL, SAMPLE
 from hedgerow.device.timing import time_rows
 from hedgerow.evaluation import scoring
 from hedgerow.export.training_rows import made_up, spreads
+from hedgerow.leaderboard.board import study_title
 from hedgerow.leaderboard.document import Grid, Notes, terminal
 from hedgerow.leaderboard.figures import decimal, signed, size
 from hedgerow.registry import one_line
@@ -156,6 +157,7 @@ def _export(trained: Trained, schema: Schema, folder: Path, int8: bool) -> Expor
             precision=chosen.precision,
             mcc=chosen.mcc,
             size_bytes=chosen.size_bytes,
+            board=study_title(result.study, result.data),
             study=result.study,
             data=result.data,
             harness=result.harness,
