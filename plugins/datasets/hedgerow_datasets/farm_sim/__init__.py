@@ -56,6 +56,8 @@ class FarmSim(Dataset):
                 f"farm_sim is simulated and reads no files, but --data gives {path}. "
                 "Name the dataset in it with --dataset (see `hedgerow plugins`), or drop --data."
             )
-        flows = flow_features(assign_flows(self.packets(), SCHEMA.window), keep=[SCHEMA.label])
+        flows = flow_features(
+            assign_flows(self.packets(), window=SCHEMA.window), keep=[SCHEMA.label]
+        )
         flows = flows.select("ts", *ENDPOINTS, *SCHEMA.numeric, pl.col(SCHEMA.label).cast(str))
         return Table(flows.lazy(), SCHEMA)
