@@ -84,7 +84,7 @@ def estimate(folds: Sequence[Fold]) -> list[Estimate]:
 
 def _resampled(fold: Fold, rng: np.random.RandomState) -> Array:
     """MCC by run: first on the test rows themselves, and then on each resample."""
-    answers = np.vstack([fold.truth, *fold.decisions])
+    answers = np.vstack([fold.truth, *fold.decisions], dtype=np.int32)
     # Rows that every run treats alike are interchangeable, and most rows are.
     _, first, counts = np.unique(
         mix(*answers.view(np.uint32)), return_index=True, return_counts=True

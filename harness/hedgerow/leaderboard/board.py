@@ -10,8 +10,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from hedgerow.contracts import InputError
+from hedgerow.contracts import InputError, Labels
 from hedgerow.data.cache import digest
+from hedgerow.data.split import targets
 from hedgerow.evaluation import statistics
 from hedgerow.evaluation.metrics import Array, mean
 from hedgerow.evaluation.statistics import Estimate, Fold
@@ -64,19 +65,30 @@ class Entry:
         return self.first.grid.size if self.first.grid else 1
 
     @cached_property
+    def answers(self) -> list[tuple[Labels, Labels]]:
+        """For each fold, its test rows' original classes, and the decisions by seed and row."""
+        folds = grouped(self.results, lambda result: result.fold)
+        tests = ([result.predictions["test"] for result in fold] for fold in folds)
+        return [
+            (seeds[0].originals.array(), np.array([each.decisions.array() for each in seeds]))
+            for seeds in tests
+        ]
+
+    @cached_property
     def recalls(self) -> dict[str, float]:
         """For each original class with test rows, the share of them that got the right answer."""
-        return self._by_class([np.equal(*result.outcomes()) for result in self.results])
+        target = targets(self.first.split)
+        return self._by_class([decided == target[rows] for rows, decided in self.answers])
 
     @cached_property
     def alarms(self) -> dict[str, float]:
         """Likewise, the share that was called any kind of attack."""
         benign = np.array(self.first.split.problem(self.first.study.task).benign)
-        return self._by_class([~benign[result.outcomes()[1]] for result in self.results])
+        return self._by_class([~benign[decided] for _, decided in self.answers])
 
     def _by_class(self, flags: Sequence[Array]) -> dict[str, float]:
-        originals = np.concatenate([r.predictions["test"].originals.array() for r in self.results])
-        rows, hits = np.bincount(originals), np.bincount(originals, np.concatenate(flags))
+        originals = np.concatenate([rows for rows, _ in self.answers])
+        rows, hits = np.bincount(originals), np.bincount(originals, np.hstack(flags).mean(axis=0))
         return {self.first.split.classes[c].name: hits[c] / rows[c] for c in np.flatnonzero(rows)}
 
 
@@ -150,12 +162,11 @@ def boards(results: Iterable[Result]) -> list[Board]:
 def estimate(entries: Sequence[Entry]) -> list[Estimate]:
     if not entries:
         return []
-    folds = []
-    for fold in range(entries[0].first.study.plan.folds or 1):
-        outcomes = [[r.outcomes() for r in entry.results if r.fold == fold] for entry in entries]
-        decisions = [np.array([decided for _, decided in runs]) for runs in outcomes]
-        folds.append(Fold(outcomes[0][0][0], decisions))
-    return statistics.estimate(folds)
+    target = targets(entries[0].first.split)
+    folds = zip(*(entry.answers for entry in entries), strict=True)
+    return statistics.estimate(
+        [Fold(target[fold[0][0]], [decided for _, decided in fold]) for fold in folds]
+    )
 
 
 def study_title(study: Study, data: Data) -> str:

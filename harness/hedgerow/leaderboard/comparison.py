@@ -7,9 +7,10 @@ import numpy as np
 
 from hedgerow.contracts import Frozen, InputError, suggestion
 from hedgerow.contracts.options import parse, spell
+from hedgerow.data.split import targets
 from hedgerow.evaluation import statistics
 from hedgerow.leaderboard import document
-from hedgerow.leaderboard.board import Board, Entry, boards, estimate, grouped
+from hedgerow.leaderboard.board import Board, Entry, boards, estimate
 from hedgerow.leaderboard.document import Block, Grid, Heading, Notes
 from hedgerow.leaderboard.figures import count, decimal, p_value, signed
 from hedgerow.leaderboard.notes import warnings
@@ -141,8 +142,7 @@ def _compared(board: Board, a: Entry, b: Entry) -> Comparison:
         p = statistics.mcnemar(len(fixed), len(broken))
         pairings.append(Pairing(seed=seed, fixed=fixed, broken=broken, mcnemar_p=p))
 
-    folds = [result for result in a.results if result.seed == a.first.seed]
-    originals = np.concatenate([each.predictions["test"].originals.array() for each in folds])
+    originals = np.concatenate([rows for rows, _ in a.answers])
     fixes = originals[[row for each in pairings for row in each.fixed]]
     breaks = originals[[row for each in pairings for row in each.broken]]
     return Comparison(
@@ -170,7 +170,6 @@ def _compared(board: Board, a: Entry, b: Entry) -> Comparison:
 
 def _right(entry: Entry) -> dict[int, np.ndarray]:
     """By seed, whether each test row got the right answer. Folds follow one another."""
-    return {
-        folds[0].seed: np.concatenate([np.equal(*result.outcomes()) for result in folds])
-        for folds in grouped(entry.results, lambda result: result.seed)
-    }
+    target = targets(entry.first.split)
+    right = np.hstack([decided == target[rows] for rows, decided in entry.answers])
+    return dict(zip(entry.seeds, right, strict=True))

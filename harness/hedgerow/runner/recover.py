@@ -83,9 +83,7 @@ def _detectors(out: Path, overrides: Overrides) -> list[Result]:
     suite = suite.model_copy(update={"seeds": suite.seeds[:1], "attacks": ()})
     asked = {model.name for model in suite.models}
     results = complete(plan_jobs(suite), out, Resources(jobs=0))
-    results = {job: result for job, result in results.items() if result.model in asked}
-    # A stored result may have had the same rows under other options, with other caveats.
-    return [result.model_copy(update={"data": job.data}) for job, result in results.items()]
+    return [result for result in results.values() if result.model in asked]
 
 
 def _trial(

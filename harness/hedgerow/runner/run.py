@@ -47,7 +47,7 @@ def run(
 
 
 def _as_asked(job: Job, result: Result) -> Result:
-    """The store may hold other attacks, and the same rows may have come under other options."""
+    """The store may hold other attacks."""
     asked = {job.attack_key(attack) for attack in job.attacks}
     attacks = tuple(each for each in result.attacks if each.key in asked)
-    return result.model_copy(update={"attacks": attacks, "data": job.data})
+    return result.model_copy(update={"attacks": attacks})
