@@ -7,6 +7,8 @@ from functools import partial
 from math import ceil
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from hedgerow.evaluation.metrics import mean
 from hedgerow.leaderboard.board import Board, grouped
 from hedgerow.leaderboard.document import Block, Grid, Heading, Notes, Plot
@@ -162,8 +164,7 @@ def _curves(threats: Threats, figure: Figure) -> None:
             label = record.entry.label[:44] if place == 1 else None
             for points, style in ((shared, "o-"), (own if own != shared else [], "o--")):
                 line = [record.clean, *points] if any(p is not None for p in points) else []
-                line = [float("nan") if point is None else point for point in line]
-                axes.plot(line, style, color=colour, markersize=3, label=label)
+                axes.plot(np.array(line, float), style, color=colour, markersize=3, label=label)
                 label = None
         # Budgets grow by factors and start at 0, which neither kind of scale can show.
         ticks = [

@@ -28,7 +28,7 @@ class Trial:
     @classmethod
     def of(cls, run: AttackResult) -> "Trial":
         assert run.budget is not None
-        surrogate = run.surrogate and run.surrogate.label
+        surrogate = run.surrogate.label if run.surrogate else None
         return cls(run.plugin.label, run.plugin.source, surrogate, run.access, run.budget)
 
     @property

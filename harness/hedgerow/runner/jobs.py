@@ -161,7 +161,7 @@ def _studies(suite: Suite, sample: Sample) -> Iterator[tuple[Task, Plan, list[Cu
             continue
         attacks = [each for each in folds[0].facts.classes if not each.benign]
         for held in attacks:
-            if held.test and any(other.train for other in attacks if other is not held):
+            if held.test and any(other.validation for other in attacks if other is not held):
                 without = plan.model_copy(update={"holdout": held.name})
                 yield task, without, cuts(sample, without, task)
             else:

@@ -53,5 +53,6 @@ def _attacked(module: Any, batch: Batch, key: jax.Array) -> Batch:
     delta = jax.random.uniform(key, centre.shape, minval=-1)
     for _ in range(STEPS):
         logits, back = jax.vjp(lambda d: class_logits(module(centre + d * half)), delta)
-        delta = ascend(delta, *back(away_from(logits, batch.y)), 2.5 / STEPS, 1, "linf")
+        (gradient,) = back(away_from(logits, batch.y))
+        delta = ascend(delta, gradient, 2.5 / STEPS, 1, "linf")
     return batch._replace(x=centre + delta * half)

@@ -28,7 +28,7 @@ from hedgerow.contracts import (
     TrainingLog,
     Unsupported,
 )
-from hedgerow.data.preprocess import Preprocessor, Scaling
+from hedgerow.data.preprocess import Clip, Preprocessor, Scaling
 from hedgerow.progress import progress
 from hedgerow.training.chunks import in_chunks
 from hedgerow.training.recipe import Epochs, LearningRate, Patience, class_logits
@@ -41,6 +41,7 @@ class TorchModel(Model):
     """A model whose author writes `module`, and `optimiser` if Adam will not do."""
 
     scaling: Scaling = "zscore"
+    clip: Clip = None
     epochs: Epochs = 30
     batch_size: int = Field(256, ge=1)
     """Rows in a step."""
@@ -58,7 +59,7 @@ class TorchModel(Model):
         self.optimiser(_torch().nn.Linear(1, 1))  # The first one takes seconds of imports.
 
     def fit(self, problem: Problem, train: Rows, validation: Rows, seed: int) -> "TorchDetector":
-        torch, preprocessor = _torch(), Preprocessor.fit(problem, train.x, self.scaling)
+        torch, preprocessor = _torch(), Preprocessor.fit(problem, train.x, self.scaling, self.clip)
         parts = (Rows(preprocessor(rows.x), rows.y) for rows in (train, validation or train))
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)

@@ -75,7 +75,7 @@ class CarliniWagner(Attack):
             # A later run that is still twice as far out as an earlier one will not catch up.
             astray = (step > 2) & (distance > 2 * best.distance[alive])
             alive = alive[~(settled | astray)]
-        return won
+        return np.asarray(won)
 
 
 class _Best(NamedTuple):

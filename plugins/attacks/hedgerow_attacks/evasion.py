@@ -75,4 +75,4 @@ def _spend(efforts: Points, room: Room, budget: Budget) -> Changes:
 def _part(effort: Column, most: Column, left: Column | float, price: Column) -> Column:
     """From 0 to all that is allowed and affordable, on a log scale, as flows' features are."""
     top = np.floor(np.minimum(most, left / np.maximum(price, 1))) * (price > 0)
-    return np.minimum(np.round((1 + top) ** effort - 1), top)
+    return np.asarray(np.minimum(np.round((1 + top) ** effort - 1), top))

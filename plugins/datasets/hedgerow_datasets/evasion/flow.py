@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hedgerow.contracts import Changes, Matrix, Room, Rules, Unsupported
 from hedgerow.contracts.evasion import Column
@@ -107,8 +108,8 @@ class FlowRules(Rules):
         payload = MTU - IP_HEADER - flow.header
         largest = np.fmax(flow.sent.most, ratio(flow.sent.total, flow.data_packets))
 
-        def whole(value: Column | float, where: Column) -> Column:
-            return np.floor(np.where(where, np.nan_to_num(value), 0).clip(0, 2**53))
+        def whole(value: Column | float, where: NDArray[np.bool_]) -> Column:
+            return np.asarray(np.floor(np.where(where, np.nan_to_num(value), 0).clip(0, 2**53)))
 
         most = Changes(
             padding=whole(payload - largest, known & (flow.data_packets > 0)),
