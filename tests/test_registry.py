@@ -85,3 +85,13 @@ def test_code_edited_after_its_import_matches_no_stored_job(install):
         install("live", MODEL + "# edited", models={"live": "Mine"})
         sources.append(registry.MODELS.code("live").source)
     assert len(set(sources)) == 3
+
+
+def test_a_module_that_a_plugin_imports_from_beside_it_is_part_of_its_source(install, tmp_path):
+    install("split", "import numpy\nfrom layers import Mine", models={"split": "Mine"})
+    sources = set()
+    for depth in (1, 2):
+        (tmp_path / "site" / "layers.py").write_text(f"DEPTH = {depth}")
+        registry.refresh()
+        sources.add(registry.MODELS.code("split").source)
+    assert len(sources) == 2

@@ -1,16 +1,12 @@
 """Finds plugins through their entry points, and imports only those that are asked for."""
 
 import inspect
-import re
-import sys
 import textwrap
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from importlib import invalidate_caches, metadata, util
+from importlib import invalidate_caches, metadata
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
-from uuid import uuid4
 
 import pluggy
 from pydantic_core import to_jsonable_python
@@ -28,12 +24,11 @@ from hedgerow.contracts import (
 )
 from hedgerow.contracts.options import spell, unparse
 from hedgerow.contracts.plugin import API_VERSION
-from hedgerow.data.cache import digest, file_digest
+from hedgerow.results.code import forget, identify
 from hedgerow.results.study import Setting
 
 P = TypeVar("P", bound=Plugin)
 _LOADED: dict[tuple[str, str], type[Plugin]] = {}
-_IMPORTED_SOURCE: dict[str, str] = {}
 
 
 @dataclass(frozen=True)
@@ -86,7 +81,7 @@ class Kind(Generic[P]):
     def code(self, name: str) -> Setting:
         """Which code stands behind a name, found without importing it."""
         entry = self.find(name)
-        return _code(name, _owner(entry).name, entry.module.partition(".")[0])
+        return identify(name, _owner(entry).name, entry.module.partition(".")[0])
 
     def setting(self, name: str, plugin: P) -> Setting:
         options = plugin.model_dump(mode="json")
@@ -147,13 +142,14 @@ def refresh() -> None:
     """Look again, since a notebook may have installed or edited a plugin since its last call."""
     invalidate_caches()
     _LOADED.clear()
-    for remembered in (_entry_points, _versions, _source, harness):
+    forget()
+    for remembered in (_entry_points, harness):
         remembered.cache_clear()
 
 
 @cache
 def harness() -> Setting:
-    return _code("hedgerow", "hedgerow", "hedgerow")
+    return identify("hedgerow", "hedgerow", "hedgerow")
 
 
 def one_line(error: BaseException) -> str:
@@ -193,51 +189,3 @@ def _entry_points(group: str) -> metadata.EntryPoints:
 def _owner(entry: metadata.EntryPoint) -> metadata.Distribution:
     assert entry.dist is not None
     return entry.dist
-
-
-def _code(name: str, distribution: str, package: str) -> Setting:
-    version, libraries = _versions(distribution)
-    return Setting(
-        name=name,
-        label=name,
-        options={},
-        distribution=distribution,
-        version=version,
-        source=_source(package),
-        libraries=libraries,
-    )
-
-
-@cache
-def _versions(distribution: str) -> tuple[str, dict[str, str]]:
-    """Its own, and those of its installed requirements, but for extras that fit no model."""
-    libraries = {}
-    for requirement in metadata.requires(distribution) or ():
-        name = re.split(r"[^\w.-]", requirement)[0]
-        if not re.search(
-            r"extra == .(dev|test|tests|docs|peers|dask|energy|export)\b", requirement
-        ):
-            with suppress(metadata.PackageNotFoundError):
-                libraries[name] = metadata.version(name)
-    return metadata.version(distribution), libraries
-
-
-@cache
-def _source(package: str) -> str:
-    """A hash of the package's files.
-
-    If it has none, or they were edited after it was imported, the hash matches no stored job.
-    """
-    spec = util.find_spec(package)
-    roots = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
-    files = [
-        (path.relative_to(root).as_posix(), file_digest(path))
-        for root in map(Path, filter(None, roots))
-        for path in (sorted(root.rglob("*")) if root.is_dir() else [root])
-        if path.is_file() and "__pycache__" not in path.parts
-    ]
-    source = digest(files)
-    if package not in sys.modules:
-        _IMPORTED_SOURCE.pop(package, None)
-    known = files and _IMPORTED_SOURCE.setdefault(package, source) == source
-    return source if known else uuid4().hex[:20]

@@ -288,7 +288,12 @@ def test_transfer_tests_on_the_other_dataset_over_shared_features():
         (table(classes(scan=50, flood=50)), "binary", "no benign rows.*multiclass"),
         (table(classes(ok=50, flood=1)), "binary", "no attack test rows"),
         (table(classes(ok=50, flood=5)), "multiclass", "needs two classes"),
-        (table(classes(ok=2, flood=2)), "binary", "for validation"),
+        (table(classes(ok=2, flood=2)), "binary", "no benign validation rows"),
+        (
+            table(classes(ok=50, flood=50).with_columns(t=pl.col("a") % 2), time="t"),
+            "multiclass",
+            "two classes for validation",
+        ),
         (table(classes(ok=50, flood=50), numeric=["aa"]), "binary", "no column 'aa'.*'a'"),
         (table(classes(ok=50, flood=50), numeric=["a", "label"]), "binary", "'label' a feature"),
         (table(classes(ok=50, flood=50), time="label"), "binary", "datetimes or numbers"),
@@ -297,3 +302,11 @@ def test_transfer_tests_on_the_other_dataset_over_shared_features():
 def test_data_that_cannot_be_split_is_refused_with_the_cause(data, task, message):
     with pytest.raises(InputError, match=message):
         cut(data, task)
+
+
+def test_a_row_cap_leaves_a_small_fixed_test_set_whole():
+    frame = classes(ok=3000, flood=3000).with_columns(test=pl.col("a") % 60 == 0)
+    assert sizes(cut(table(frame, test="test"), max_rows=580)) == {
+        "ok": (210, 30, 50),
+        "flood": (210, 30, 50),
+    }

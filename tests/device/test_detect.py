@@ -76,9 +76,9 @@ def test_a_flood_is_detected_in_a_second_capture(farm, cli):
     assert (same["ts"] == same["time"]).all()
     assert (same["id.orig_p"] == same["id.orig_p_right"]).all()
     sent = len(found.filter(pl.col("id.orig_h") == ATTACKER))
-    assert next(line for line in err.splitlines() if line.startswith(ATTACKER)).split()[2] == str(
-        sent
-    )
+    assert next(line for line in err.splitlines() if line.lstrip().startswith(ATTACKER)).split()[
+        2
+    ] == str(sent)
     assert "far from" not in err
 
 

@@ -144,3 +144,9 @@ def test_compare_counts_the_rows_that_each_fixes_without_training(cli, tmp_path)
     assert "cannot be told apart" in cli("compare", "nearest", "nearest")[1]
     assert "Did you mean 'nearest'?" in cli("compare", "neares", "majority")[2]
     assert not (tmp_path / "fits.txt").exists()
+
+
+def test_seeds_from_two_versions_of_the_harness_are_never_averaged():
+    older, *newer = sorted(run().results[:3], key=lambda result: result.created)
+    (board,) = Report((changed(older, "harness", source="before the fix"), *newer)).boards
+    assert board.entries[0].seeds == sorted(result.seed for result in newer)

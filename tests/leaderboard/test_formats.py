@@ -51,10 +51,11 @@ def test_the_overall_board_counts_only_learnable_boards_and_models_that_ran_ever
     run(models=both, dataset="blobs:seed=1", seeds=3)
     run(models=both, dataset="blobs:gap=0", seeds=3)
     run(models=both, protocol="random", seeds=3)
+    run(models=both, max_rows=300, seeds=3)
     text = " ".join(str(hedgerow.rank()).split())
     assert "Mean rank over 2 boards" in text
     assert "nearest 1.00 nearest:noise=3.0 2.00 -" in text
-    assert "nothing beats the majority class: blobs:gap=0.0" in text
+    assert "nothing beats the baseline: blobs:gap=0.0" in text
     assert "Not on every board: nearest:noise=0.5." in text
 
 

@@ -290,3 +290,46 @@ def test_recovery_boards_are_merged_and_published_with_the_rest():
     assert len(list(first.glob("plots/recovery-*.png"))) == 1
     hedgerow.withdraw("nearest", "It peeked.")
     assert "with nearest" not in (hedgerow.publish() / "README.md").read_text()
+
+
+@pytest.mark.usefixtures("blank_plots")
+def test_two_tables_read_by_one_plugin_stay_two_boards():
+    for name, seed in (("north", 0), ("south", 1)):
+        table = hedgerow.registry.DATASETS.load("blobs")(seed=seed).load(None)
+        table.frame.sink_csv(f"{name}.csv")
+    both = '[{name = "table", data = "north.csv"}, {name = "table", data = "south.csv"}]'
+    Path("suite.toml").write_text(SUITE.replace('["blobs"]', both))
+    hedgerow.run("suite.toml", jobs=0)
+    titles = {row["board"] for row in json.loads((hedgerow.publish() / "boards.json").read_text())}
+    assert titles == {f"table ({name}.csv), binary, strict" for name in ("north", "south")}
+    verdicts = hedgerow.verify(suite="suite.toml", dataset="table", model="nearest")
+    assert [each.status for each in verdicts] == ["reproduced"] * 2
+
+
+@pytest.mark.usefixtures("blank_plots")
+def test_a_withdrawn_version_stays_out_and_its_fix_takes_its_place(tmp_path):
+    def published():
+        rows = json.loads((hedgerow.publish() / "boards.json").read_text())
+        return [row["model"] for row in rows]
+
+    def mend():
+        del sys.modules["toys"]
+        with (tmp_path / "site" / "toys.py").open("a") as source:
+            source.write("# mended\n")
+        run()
+
+    run(seeds=1)
+    assert published() == ["nearest", "majority"]
+    hedgerow.withdraw("nearest", "It peeked.")
+    run(seeds=2)
+    assert published() == ["majority"]
+    for _ in range(2):
+        mend()
+        assert published() == ["nearest", "majority"]
+
+
+@pytest.mark.parametrize("command", ["leaderboard", "publish"])
+def test_a_users_own_readme_is_never_replaced(cli, command):
+    run()
+    Path("README.md").write_text("mine")
+    assert (cli(command, "--out", ".")[0], Path("README.md").read_text()) == (2, "mine")

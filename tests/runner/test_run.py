@@ -11,6 +11,8 @@ from sklearn.metrics import matthews_corrcoef
 
 import hedgerow
 from hedgerow.results import store
+from hedgerow.runner.detectors import detectors
+from hedgerow.runner.suite import load_suite
 
 pytestmark = pytest.mark.usefixtures("toys")
 
@@ -205,3 +207,23 @@ def test_a_notebook_can_pass_an_estimator_or_a_flax_module_straight_in():
     assert not hasattr(forest, "estimators_")
     with pytest.raises(hedgerow.InputError, match="not a model's name"):
         run(models=[3])
+
+
+def test_a_failed_attempt_leaves_the_stored_score():
+    Path("mended").touch()
+    good = run(models="faulty:how=once").results
+    Path("mended").unlink()
+    assert run(models="faulty:how=once", force=True).failed
+    assert run(models="faulty:how=once").results[:2] == good[:2]
+
+
+def test_a_grids_detector_is_the_one_that_the_board_ranks():
+    Path("grid.toml").write_text('models = [{name="nearest", grid={noise=[0.7, 0.8, 0.9, 1]}}]')
+    for seeds in ([0, 1, 2], [3, 4, 5], [6, 7, 8]):
+        winner = (
+            hedgerow.run("grid.toml", dataset="blobs", seeds=seeds, jobs=0).boards[0].grids[0][0]
+        )
+        (trained,) = detectors(
+            load_suite("grid.toml", dataset="blobs", seeds=seeds), Path("results")
+        )
+        assert trained.result == winner.first

@@ -74,6 +74,8 @@ def test_paths_start_from_the_suite_file_and_overrides_from_here():
     path = suite('\ufeffdatasets = [{ name = "blobs", data = "rows.csv" }]\r\n', "far/suite.toml")
     with pytest.raises(hedgerow.InputError, match=r"at far/rows\.csv"):
         hedgerow.plan(path, models="nearest")
+    with pytest.raises(hedgerow.InputError, match=r"at far/rows\.csv"):
+        hedgerow.plan(path, models="nearest", dataset="blobs")
     Path("here.csv").touch()
     assert hedgerow.plan(path, models="nearest", data="here.csv").jobs
 
@@ -92,6 +94,7 @@ def test_paths_start_from_the_suite_file_and_overrides_from_here():
             "at most 1000",
         ),
         ("folds = 1", "folds=1"),
+        ('split_seeds = "5"', "without quotes"),
         ('protocol = "strict:test_fraction=0.3"', "belongs to random"),
         ('models = "nearest"\ntasks = "multiclass"\nunseen = true', "binary task"),
         ("format = 2", "format=2"),

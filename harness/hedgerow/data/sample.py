@@ -70,7 +70,7 @@ def draw(table: Table, *, merge: bool, max_rows: int | None = None) -> Sample:
     """With `merge`, keep one row for each feature vector. Past the cap, cut the largest classes."""
     schema = table.schema
     cap = max_rows or MAX_CELLS // max(len(schema.features), 1)
-    distinct: Counter[int] = Counter()
+    distinct: Counter[tuple[int, bool]] = Counter()
     chosen = pl.DataFrame()
     with TemporaryDirectory(dir=cache_folder("scratch")) as scratch:
         census = _spill(table, Path(scratch))
@@ -78,10 +78,13 @@ def draw(table: Table, *, merge: bool, max_rows: int | None = None) -> Sample:
             raise InputError(f"The dataset has no rows with a label in {schema.label!r}.")
         for keys in _unspill(Path(scratch)):
             keys = _identified(_merged(keys) if merge else _numbered(keys))
-            distinct.update(dict(keys["label"].value_counts().iter_rows()))
+            for label, test, count in keys.group_by("label", "test").len().iter_rows():
+                distinct[label, test] += count
             chosen = _capped(pl.concat([chosen, keys], how="diagonal"), distinct, cap)
     if chosen.is_empty():
-        raise InputError(f"A cap of {cap} rows is too few for {len(distinct)} classes. Raise it.")
+        raise InputError(
+            f"A cap of {cap} rows is too few for {len(census.read)} classes. Raise it."
+        )
 
     labels = sorted(census.read)
     benign = {fold(name) for name in schema.benign}
@@ -93,7 +96,12 @@ def draw(table: Table, *, merge: bool, max_rows: int | None = None) -> Sample:
         x=x,
         keys=chosen.with_columns(pl.col("label").replace_strict(codes, return_dtype=pl.Int32)),
         classes=tuple(
-            SampleClass(census.spellings[c], c in benign, census.read[c], distinct[text_hash(c)])
+            SampleClass(
+                census.spellings[c],
+                c in benign,
+                census.read[c],
+                sum(distinct[text_hash(c), test] for test in (False, True)),
+            )
             for c in labels
         ),
         categories=categories,
@@ -173,12 +181,15 @@ def _identified(keys: pl.DataFrame) -> pl.DataFrame:
     return keys.with_columns(id=mix(*parts)).drop("copy")
 
 
-def _capped(keys: pl.DataFrame, sizes: Counter[int], cap: int) -> pl.DataFrame:
-    """The lowest ids of each class, up to the one level at which all classes fit the cap."""
+def _capped(keys: pl.DataFrame, sizes: Counter[tuple[int, bool]], cap: int) -> pl.DataFrame:
+    """The lowest ids of each class, up to the one level at which all classes fit the cap.
+
+    A class's fixed test rows count as a class of their own, so that a small test set stays whole.
+    """
     room = cap
     for left, size in zip(range(len(sizes), 0, -1), sorted(sizes.values()), strict=True):
         if size * left > room:
-            return keys.filter(pl.col("id").rank("ordinal").over("label") <= room // left)
+            return keys.filter(pl.col("id").rank("ordinal").over("label", "test") <= room // left)
         room -= size
     return keys
 

@@ -137,8 +137,10 @@ def cuts(sample: Sample, plan: Plan, task: Task) -> list[Cut]:
     counts = np.array([np.bincount(4 * labels + p, minlength=4 * size) for p in folds])
     counts = counts.reshape(len(folds), size, 4)
     target = _binary(sample, counts) if task == "binary" else _multiclass(sample, counts)
-    if not counts[:, target >= 0, VALIDATION].sum(axis=1).all():
-        raise InputError("The data has too few rows, times or groups to leave any for validation.")
+    if task == "multiclass" and (counts[:, target >= 0, VALIDATION] > 0).sum(axis=1).min() < 2:
+        raise InputError(
+            "The data has too few times or groups to leave two classes for validation."
+        )
 
     made = []
     for parts, count in zip(folds, counts, strict=True):
@@ -172,11 +174,11 @@ def _binary(sample: Sample, counts: NDArray[np.intp]) -> Labels:
     if attack.all() or not attack.any():
         raise InputError(_one_class(sample, attack))
     for name, side in (("benign", ~attack), ("attack", attack)):
-        for where, part in (("training", TRAIN), ("test", TEST)):
+        for where, part in (("training", TRAIN), ("test", TEST), ("validation", VALIDATION)):
             if not counts[:, side, part].sum(axis=1).all():
                 raise InputError(
                     f"The split leaves no {name} {where} rows: the data needs more {name} rows, "
-                    "at more than one time or in more than one group."
+                    "at three times or more, or in three groups or more."
                 )
     return attack.astype(np.int32)
 

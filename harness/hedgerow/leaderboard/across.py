@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from math import inf
 
 import numpy as np
 
@@ -17,6 +18,15 @@ def overall(boards: Sequence[Board]) -> Iterator[Block]:
     real = [b for b in boards if b.study.plan.protocol.name == "strict" and not b.data.simulated]
     newest = max((board.study.protocol_version for board in real), default=0)
     real = [board for board in real if board.study.protocol_version == newest and _models(board)]
+    # Other splits and samples of the same rows would give one dataset several votes.
+    whole = (board for board in real if board.study.plan.train_fraction == 1)
+    real = [
+        min(
+            alike,
+            key=lambda b: (b.study.plan.seed, b.study.plan.folds or 0, -(b.study.max_rows or inf)),
+        )
+        for alike in grouped(whole, lambda board: (board.study.fingerprint, board.study.task))
+    ]
     counted = [board for board in real if not board.nothing_beats_baseline]
     if len(counted) < 2:
         return
@@ -31,7 +41,7 @@ def overall(boards: Sequence[Board]) -> Iterator[Block]:
     yield f"Mean rank over {len(counted)} boards, among the models that ran on all of them."
     yield Grid(["Model", "Mean rank"], [[name, decimal(place, 2)] for place, name in ranked])
     left = [
-        f"Not counted, since nothing beats the majority class: {b.title}."
+        f"Not counted, since nothing beats the baseline: {b.title}."
         for b in real
         if b.nothing_beats_baseline
     ]

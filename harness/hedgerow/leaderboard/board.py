@@ -142,7 +142,8 @@ def boards(results: Iterable[Result]) -> list[Board]:
     made = []
     for together in grouped(results, lambda result: result.study):
         _check_rows(together)
-        repeats = grouped(together, lambda r: (_identity(r), r.seed, r.fold))
+        current = [r for row in grouped(together, _identity) for r in _of_one_harness(row)]
+        repeats = grouped(current, lambda r: (_identity(r), r.seed, r.fold))
         newest = [max(each, key=lambda r: (r.status == "ok", r.created)) for each in repeats]
         disputed = tuple(r for r, each in zip(newest, repeats, strict=True) if _disagree(each))
         entries = _entries(newest)
@@ -171,8 +172,10 @@ def estimate(entries: Sequence[Entry]) -> list[Estimate]:
 
 def study_title(study: Study, data: Data) -> str:
     plan = study.plan
+    telling = data.files and data.files.partition(".")[0].casefold() != study.dataset
+    remarks = [*[data.files] * bool(telling), *["simulated"] * data.simulated]
     parts = [
-        data.plugin.label + (" (simulated)" if data.simulated else ""),
+        data.plugin.label + "".join(f" ({remark})" for remark in remarks),
         data.test_plugin and f"tested on {data.test_plugin.label}",
         study.task,
         plan.protocol.name,
@@ -192,6 +195,12 @@ def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     for item in items:
         groups[key(item)].append(item)
     return list(groups.values())
+
+
+def _of_one_harness(row: Sequence[Result]) -> list[Result]:
+    """The trainer and preprocessing are the harness's, so seeds from two versions do not mix."""
+    newest = max(row, key=lambda result: (result.status == "ok", result.created))
+    return [result for result in row if result.harness.source == newest.harness.source]
 
 
 def _disagree(repeats: Sequence[Result]) -> bool:

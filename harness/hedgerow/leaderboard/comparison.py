@@ -102,7 +102,7 @@ def compare(
         board
         for board in boards(stored)
         if board.study.plan.holdout is None
-        and dataset in (None, board.study.dataset, board.data.plugin.label)
+        and board.data.answers_to(dataset)
         and task in (None, board.study.task)
     ]
     if not found:

@@ -52,10 +52,9 @@ def warnings(board: Board) -> Iterator[str]:
     if fewer := [f"{e.label} ({len(e.seeds)})" for e in board.entries if len(e.seeds) < most]:
         yield f"Ranked on fewer than the others' {most} seeds: {', '.join(fewer)}."
     if board.nothing_beats_baseline:
-        yield (
-            "Nothing beats the majority class: no model is clearly ahead of it by "
-            f"{MEANINGFUL_MCC} MCC, so the order below means nothing."
-        )
+        floor = next(entry for entry in board.entries if entry.first.baseline)
+        name = f"the baseline, {floor.label}" if floor.mcc else "the majority class"
+        yield f"Nothing beats {name}: no model is clearly ahead of it by {MEANINGFUL_MCC} MCC."
 
 
 def omissions(board: Board) -> Iterator[str]:
@@ -80,6 +79,10 @@ def footnotes(board: Board) -> Iterator[str]:
                 f"{entry.label} was sent by {sent.author} ({sent.licence}, {sent.source} at "
                 f"{sent.commit[:12]}). Its figures are those of the maintainer's reproduction."
             )
+    for versions in grouped(board.entries, lambda entry: entry.first.plugin.label):
+        newest = max(versions, key=lambda entry: entry.first.created)
+        if newest.label != newest.first.plugin.label:
+            yield f"{newest.label} is the newest of the versions of that model."
     for result in board.disagreements:
         yield f"Runs of {result.plugin.label}, seed {result.seed}, disagree. The newest is shown."
     yield from unranked(board)

@@ -20,6 +20,7 @@ from hedgerow.leaderboard.report import Report
 from hedgerow.results import others, store
 from hedgerow.results.others import Other
 from hedgerow.results.record import Result
+from hedgerow.results.study import Setting, Study
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -40,8 +41,17 @@ class Erratum(Frozen):
     board: str
     model: str
     reason: str
-    results: tuple[str, ...]
-    """Their keys. No later release takes them."""
+    study: Study
+    settings: tuple[Setting, ...]
+    """No later release takes a result of this code with these options."""
+
+    def covers(self, study: Study | None, plugin: Setting | None) -> bool:
+        withdrawn = {(each.label, each.source) for each in self.settings}
+        return (
+            study == self.study
+            and plugin is not None
+            and (plugin.label, plugin.source) in withdrawn
+        )
 
 
 class Errata(Frozen):
@@ -102,6 +112,9 @@ class Shelf:
 
     def cut(self, number: int, report: Report) -> Release:
         release = Release(number, self.folder / f"release-{number}")
+        for path in (self.folder / "README.md", self.folder / ".gitattributes"):
+            if path.exists() and not self.releases():
+                raise InputError(f"{path} would be replaced. Give --out a folder of its own.")
         with staged(release.folder) as draft:
             for result in report.results:
                 store.save(result, draft / "results")
@@ -137,7 +150,7 @@ class Shelf:
 def changes(before: Sequence[Board], after: Sequence[Board]) -> Notes:
     """What moved between two releases."""
     old, new = (
-        {(board.title, entry.label): entry for board in side for entry in board.entries}
+        {(_name(board, side), entry.label): entry for board in side for entry in board.entries}
         for side in (before, after)
     )
     lines = []
@@ -152,6 +165,11 @@ def changes(before: Sequence[Board], after: Sequence[Board]) -> Notes:
                 f"with {several(len(now.seeds), 'seed')}{rows}."
             )
     return Notes(lines or ["No detector's score has changed."])
+
+
+def _name(board: Board, among: Sequence[Board]) -> str:
+    twins = sum(other.title == board.title for other in among) > 1
+    return f"{board.title}, fingerprint {board.study.fingerprint[:12]}" if twins else board.title
 
 
 def anonymous(record: M) -> M:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from hedgerow.contracts import InputError
 from hedgerow.data.cache import write_text
 from hedgerow.device.gates import Limits
 from hedgerow.leaderboard import across, document, exports, hardware, notes, tables
@@ -76,9 +77,15 @@ class Report:
         from hedgerow.leaderboard.plots import write_page
 
         folder = Path(folder).expanduser()
+        names = ("README.md", "report.html", "boards.csv", "boards.tex", "references.bib")
+        taken = [name for name in names if (folder / name).exists()]
+        if taken and not (folder / "boards.json").exists():
+            raise InputError(
+                f"{folder / taken[0]} is not a board's. Give --out a folder of its own."
+            )
+        write_text(folder / "boards.json", self.json())
         write_page(folder, [Heading(self.title, 1), *self._blocks])
         write_text(folder / "report.html", self.html())
-        write_text(folder / "boards.json", self.json())
         write_text(folder / "boards.csv", self.csv())
         write_text(folder / "boards.tex", self.latex())
         write_text(folder / "references.bib", exports.as_bibtex(self.boards))

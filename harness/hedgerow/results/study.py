@@ -1,8 +1,11 @@
 """What a result was measured on. Results share a table only if their studies are equal."""
 
+from pathlib import Path
+
 from pydantic import Field, JsonValue
 
 from hedgerow.contracts import Frozen, Task
+from hedgerow.contracts.options import parse, spell
 from hedgerow.data.protocol import Plan
 
 
@@ -38,8 +41,18 @@ class Data(Frozen):
     """Where a study's rows came from, and what a reader must be told about them."""
 
     plugin: Setting
+    files: str = ""
+    """The last part of the path, which tells apart two tables that one plugin reads."""
     test_plugin: Setting | None = None
     simulated: bool = False
     citation: str = ""
     excluded: dict[str, str] = Field(default_factory=dict)
     caveats: tuple[str, ...] = ()
+
+    def answers_to(self, typed: str | None) -> bool:
+        """Whether `--dataset` names it, with any of its options. None names every dataset."""
+        name, options = parse(typed or self.plugin.name)
+        own = {key: spell(value) for key, value in self.plugin.options.items()}
+        return name == self.plugin.name and all(
+            own.get(key) in (value, Path(value).name) for key, value in options.items()
+        )

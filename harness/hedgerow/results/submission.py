@@ -28,6 +28,6 @@ def submission_of(folder: Path) -> Submission | None:
             return build(Submission, str(path), tomllib.loads(path.read_text("utf-8-sig")))
         except (tomllib.TOMLDecodeError, UnicodeError) as error:
             raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
-    if any(each.name == FOLDER for each in folders):
+    if any(each.name == FOLDER and Path.cwd() in each.parents for each in folders):
         raise InputError(f"{folder} needs a {FILE} with its author, licence, source and commit.")
     return None

@@ -22,8 +22,9 @@ def suite_of(results: Sequence[Result], sources: Suite, data: Path | None = None
     surrogates = [a.surrogate for result in results for a in result.attacks if a.surrogate]
     rows = grouped(results, lambda result: result.grid or result.plugin.label)
     tested = [sources.test_dataset] if sources.test_dataset else []
+    known = sorted(sources.datasets, key=lambda choice: choice.files != first.data.files)
     return Suite(
-        datasets=[_dataset(first.data.plugin, sources.datasets, data)],
+        datasets=[_dataset(first.data.plugin, known, data)],
         test_dataset=test and _dataset(test, tested, None),
         tasks=[study.task],
         models=[_model(row) for row in rows],

@@ -44,6 +44,7 @@ def prepare(choice: DatasetChoice, suite: Suite) -> tuple[Sample, Data]:
         say(f"{choice.name}: dropped {sample.unlabelled:,} rows that have no label.")
     return sample, Data(
         plugin=train.setting,
+        files=choice.files,
         test_plugin=test[0].setting if test else None,
         simulated=any(each.plugin.simulated for each in opened),
         citation=train.plugin.citation,

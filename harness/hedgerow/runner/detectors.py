@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hedgerow.contracts import Detector, InputError, JobFailed
 from hedgerow.data.split import Split
-from hedgerow.leaderboard.board import Entry, grouped
+from hedgerow.leaderboard.board import boards
 from hedgerow.results.measures import FAILURES
 from hedgerow.results.record import Result
 from hedgerow.runner.execution.dispatch import Resources, complete
@@ -27,8 +27,11 @@ def detectors(suite: Suite, out: Path) -> Iterator[Trained]:
 
     Those that are stored are reused. The baseline is left out, unless it is the only model.
     """
-    suite = suite.model_copy(update={"seeds": suite.seeds[:1], "attacks": (), "unseen": False})
-    cuts = {job: cut for job, cut in plan_jobs(suite).items() if job.fold == 0}
+    suite = suite.model_copy(update={"attacks": (), "unseen": False})
+    planned = plan_jobs(suite)
+    firsts = {job for job in planned if (job.seed, job.fold) == (suite.seeds[0], 0)}
+    # A grid's winner must be the board's, which is chosen over all seeds and folds.
+    cuts = {job: cut for job, cut in planned.items() if job in firsts or job.entrant.grid}
     results = complete(cuts, out, Resources(jobs=0))
     results = {job: each for job, each in results.items() if not job.entrant.baseline} or results
     for job, result in results.items():
@@ -38,7 +41,7 @@ def detectors(suite: Suite, out: Path) -> Iterator[Trained]:
     if not scored:
         skipped = next(iter(results.values()))
         raise InputError(f"{skipped.plugin.label} is skipped: {skipped.reason}")
-    for rivals in grouped(scored, lambda job: (job.study, job.entrant.grid or job.key)):
-        job = max(rivals, key=lambda job: Entry("", (results[job],)).validation_mcc)
+    ranked = {r.key for b in boards(results.values()) for e in b.entries for r in e.results}
+    for job in (job for job in scored if job in firsts and job.key in ranked):
         split = cuts[job].split()
         yield Trained((cached(job, split) or fit(job, split)).detector, split, results[job])

@@ -32,18 +32,28 @@ def publish(
     paths = [Path(each).expanduser() for each in folders or [store.OUT]]
     shelf, terms = Shelf(Path(out).expanduser()), Terms(load_suite(suite)) if suite else None
     last = next(reversed(shelf.releases()), None)
-    given, old = list(map(_fit_to_publish, store.load_all(paths))), last.results if last else []
-    keys = {key for erratum in shelf.errata() for key in erratum.results}
-    withdrawn = [(r.study, r.plugin) for r in (*given, *old) if r.key in keys]
-    given, old = ([result for result in each if result.key not in keys] for each in (given, old))
-
+    errata = shelf.errata()
+    given, old = (
+        [
+            result
+            for result in each
+            if not any(e.covers(result.study, result.plugin) for e in errata)
+        ]
+        for each in (map(_fit_to_publish, store.load_all(paths)), last.results if last else [])
+    )
     stale = _stale([*old, *given], terms)
-    renewed = {_row(r) for r in given if r.study not in stale and not r.unproven}
+    current = _superseding([result for result in given if result.study not in stale])
+    renewed = {_row(result) for result in current if not result.unproven}
     lost = [r for r in [*old, *given] if r.study in stale and _row(r) not in renewed]
     if lost and not drop_stale:
         raise JobFailed(_ask_to_run_again(lost, terms, paths[0]))
-    kept = [*given, *(result for result in old if _row(result) not in renewed)]
-    report = merged([result for result in kept if result.study not in stale], terms)
+    for board in boards(result for result in [*old, *given] if result.study in stale):
+        say(f"Left out as stale: {board.title}, fingerprint {board.study.fingerprint[:12]}.")
+    replaced = {_place(result) for result in current if not result.unproven}
+    kept = [
+        result for result in old if result.study not in stale and _place(result) not in replaced
+    ]
+    report = merged([*current, *kept], terms)
     extra = others.newest([*(last.others if last else []), *map(anonymous, others.load_all(paths))])
     report = replace(
         report,
@@ -52,7 +62,8 @@ def publish(
         others=tuple(
             each
             for each in extra
-            if (detector := others.detector_of(each))[0] not in stale and detector not in withdrawn
+            if (detector := others.detector_of(each))[0] not in stale
+            and not any(erratum.covers(*detector) for erratum in errata)
         ),
     )
     if not report.results and not report.others:
@@ -96,11 +107,15 @@ def withdraw(
             board=board.title,
             model=entry.label,
             reason=reason,
-            results=[r.key for r in board.results if _row(r) == _row(entry.first)],
+            study=board.study,
+            settings=list(
+                {
+                    r.plugin.label: r.plugin for r in board.results if _row(r) == _row(entry.first)
+                }.values()
+            ),
         )
         for board in last.boards
-        if dataset in (None, board.study.dataset, board.data.plugin.label)
-        and task in (None, board.study.task)
+        if board.data.answers_to(dataset) and task in (None, board.study.task)
         for entry in board.entries
         if entry.label == model
     ]
@@ -120,10 +135,21 @@ def _stale(results: Sequence[Result], terms: Terms | None) -> set[object]:
             if terms and any(each.name == result.study.dataset for each in terms.suite.datasets):
                 current = terms.dataset_of(result) is not None
             else:
-                current = result.study.fingerprint == newest.study.fingerprint
+                # Other rows from the same code are other files, and no change to a reader.
+                same_rows = result.study.fingerprint == newest.study.fingerprint
+                current = same_rows or _reader(result) == _reader(newest)
             if not current:
                 stale.add(result.study)
     return stale
+
+
+def _superseding(results: Sequence[Result]) -> list[Result]:
+    """Of the versions of one model's code on a board, only the newest that has a score."""
+    kept = []
+    for row in grouped(results, lambda result: (_place(result), result.unproven)):
+        newest = max(row, key=lambda result: (result.status == "ok", result.created))
+        kept += [result for result in row if result.plugin.source == newest.plugin.source]
+    return kept
 
 
 def _ask_to_run_again(lost: Sequence[Result], terms: Terms | None, folder: Path) -> str:
@@ -140,9 +166,17 @@ def _ask_to_run_again(lost: Sequence[Result], terms: Terms | None, folder: Path)
     )
 
 
-def _dataset(result: Result) -> tuple[str, str | None]:
-    test = result.data.test_plugin
-    return result.data.plugin.label, test.label if test else None
+def _dataset(result: Result) -> tuple[str, str, str | None]:
+    data = result.data
+    return data.plugin.label, data.files, data.test_plugin.label if data.test_plugin else None
+
+
+def _reader(result: Result) -> tuple[str, str]:
+    return result.data.plugin.source, result.harness.source
+
+
+def _place(result: Result) -> tuple[object, str]:
+    return result.study, _row(result)[1]
 
 
 def _row(result: Result) -> tuple[str, str]:

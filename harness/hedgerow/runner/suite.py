@@ -11,7 +11,7 @@ from pydantic import Field, InstanceOf, JsonValue, field_validator, model_valida
 
 from hedgerow import registry
 from hedgerow.contracts import Frozen, InputError, Plugin, Task, suggestion
-from hedgerow.contracts.options import build, parse
+from hedgerow.contracts.options import build, parse, spell
 from hedgerow.data.protocol import Protocol
 from hedgerow.training.adapters import as_model
 
@@ -49,6 +49,10 @@ class DatasetChoice(Choice):
     data: Path | None = None
     fingerprint: str | None = Field(None, min_length=12)
     """Pins the rows, so that results can be checked against the suite without the data."""
+
+    @property
+    def files(self) -> str:
+        return (self.folder / self.data.expanduser()).resolve().name if self.data else ""
 
 
 class ModelChoice(Choice):
@@ -101,6 +105,8 @@ class Suite(Frozen):
     @field_validator("seeds", "split_seeds", mode="before")
     @classmethod
     def _from_count(cls, seeds: Any) -> Any:
+        if isinstance(seeds, list) and any(isinstance(seed, str) for seed in seeds):
+            raise ValueError("write a count, or a list of numbers, without quotes")
         if type(seeds) is int and not 1 <= seeds <= MAX_SEEDS:
             raise ValueError(f"give from 1 to {MAX_SEEDS} seeds")
         return range(seeds) if type(seeds) is int else seeds
@@ -141,14 +147,30 @@ def load_suite(suite: str | Path | None = None, **overrides: Unpack[Overrides]) 
     data, given = given.pop("data", None), _listed(given)
     if "models" in given:
         given["models"] = [m if isinstance(m, str | dict) else _handed(m) for m in given["models"]]
-    fields = _read(_find(DEFAULT)) | (_read(_find(suite)) if suite else {}) | given
-    loaded = build(Suite, "The suite", fields)
+    fields = _read(_find(DEFAULT)) | (_read(_find(suite)) if suite else {})
+    loaded = build(Suite, "The suite", fields | given)
+    if "datasets" in given:
+        listed = build(
+            Suite, "The suite", fields | given | {"datasets": fields["datasets"]}
+        ).datasets
+        chosen = tuple(each for asked in loaded.datasets for each in _as_listed(asked, listed))
+        loaded = loaded.model_copy(update={"datasets": chosen})
     if data is None:
         return loaded
     if len(loaded.datasets) > 1:
         raise InputError("The suite has several datasets. Say with --dataset which --data is for.")
     dataset = loaded.datasets[0].model_copy(update={"data": Path(data).expanduser().absolute()})
     return loaded.model_copy(update={"datasets": (dataset,)})
+
+
+def _as_listed(asked: DatasetChoice, listed: Sequence[DatasetChoice]) -> list[DatasetChoice]:
+    """Naming one of the suite's datasets keeps where its files are, and its fingerprint."""
+    named = [each for each in listed if each.name == asked.name]
+    typed = [(each, {(k, spell(v)) for k, v in each.options.items()}) for each in named]
+    if same := [each for each, options in typed if asked.options.items() <= options]:
+        return same
+    place = next((each.folder / each.data.expanduser() for each in named if each.data), None)
+    return [asked.model_copy(update={"data": asked.data or place})]
 
 
 def _handed(model: object) -> dict[str, object]:

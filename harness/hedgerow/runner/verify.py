@@ -12,11 +12,9 @@ from hedgerow.contracts import InputError, suggestion
 from hedgerow.evaluation.consistency import inconsistency
 from hedgerow.leaderboard.board import AGREEMENT, grouped, study_title
 from hedgerow.leaderboard.document import plain
-from hedgerow.registry import DATASETS
 from hedgerow.results import store
 from hedgerow.results.record import Result
 from hedgerow.runner.again import suite_of
-from hedgerow.runner.chosen import Chosen
 from hedgerow.runner.execution.dispatch import Resources, complete
 from hedgerow.runner.jobs import plan_jobs
 from hedgerow.runner.suite import Suite, load_suite
@@ -53,14 +51,13 @@ def verify(
     sent from outside, the new results go under `out`, and it is those that rank.
     """
     sources = load_suite(suite, dataset=dataset)
-    label = dataset and Chosen(DATASETS, sources.datasets[0]).setting.label
     stored = store.load_all(Path(each).expanduser() for each in folders or [store.OUT])
     results = [
         result
         for result in stored
         if result.status == "ok"
         and model in (None, result.model, result.plugin.label)
-        and label in (None, result.study.dataset, result.data.plugin.label)
+        and result.data.answers_to(dataset)
         and task in (None, result.study.task)
     ]
     if not results:

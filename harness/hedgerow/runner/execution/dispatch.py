@@ -18,6 +18,7 @@ from hedgerow.data.cache import write_text
 from hedgerow.data.split import Cut
 from hedgerow.progress import progress, say
 from hedgerow.results import store
+from hedgerow.results.measures import FAILURES
 from hedgerow.results.record import Result
 from hedgerow.runner.execution.local import Local
 from hedgerow.runner.execution.order import Order, Outcome
@@ -153,7 +154,9 @@ def _drain(
 
 
 def _keep(job: Job, outcome: Outcome, out: Path) -> Result:
-    store.save(outcome.result, out)
+    # A score that was stored outlasts a later attempt that fails.
+    if outcome.result.status not in FAILURES or not stored(job, out):
+        store.save(outcome.result, out)
     log = job.place(out).with_suffix(".log")
     if outcome.log:
         write_text(log, outcome.log)
