@@ -4,6 +4,7 @@ import re
 from importlib.util import find_spec
 from pathlib import Path
 from string import Template
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from hedgerow.contracts.plugin import API_VERSION
 TEMPLATES = Path(__file__).with_name("templates")
 FRAMEWORKS = ("flax", "sklearn", "torch")
 
-_KINDS = {
+_KINDS: dict[str, tuple[registry.Kind[Any], str]] = {
     "dataset": (registry.DATASETS, "run --dataset"),
     "model": (registry.MODELS, "run --model"),
     "attack": (registry.ATTACKS, "run --attack"),
