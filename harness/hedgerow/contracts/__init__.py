@@ -4,8 +4,8 @@ from hedgerow.contracts.attack import Access, Attack, Budget, Norm, Target
 from hedgerow.contracts.dataset import Dataset, Reading, Table
 from hedgerow.contracts.detector import Detector, Differentiable, Epoch, Prediction, TrainingLog
 from hedgerow.contracts.errors import ContractError, InputError, JobFailed, Unsupported, suggestion
-from hedgerow.contracts.graph import ANY_ROWS, Graph, Tensor
 from hedgerow.contracts.evasion import Changes, Room, Rules
+from hedgerow.contracts.graph import ANY_ROWS, Graph, Tensor
 from hedgerow.contracts.model import Model, Problem, Rows, Task
 from hedgerow.contracts.plugin import Plugin
 from hedgerow.contracts.recovery import (
