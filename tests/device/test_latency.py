@@ -185,7 +185,8 @@ def test_the_board_keeps_devices_and_studies_apart_and_names_the_best_that_fits(
         assert verdict in " ".join(terminal(hardware.blocks([fast, slow], limits)).split())
 
 
-def test_a_team_saves_its_own_benchmarks(forest):
+def test_a_team_saves_its_own_benchmarks(forest, monkeypatch):
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # It would turn benchmarks off.
     Path("test_ours.py").write_text(
         'pytest_plugins = ["hedgerow.device.pytest_plugin"]\n'
         f"def test_forest(time_bundle):\n    time_bundle({str(forest)!r})\n"

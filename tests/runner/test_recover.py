@@ -83,7 +83,7 @@ def test_policies_learn_from_validation_rows_and_are_scored_on_test_rows():
     import outsiders
 
     hedgerow.recover(scenarios=SMALL, policies="spy", dataset="blobs", models="nearest")
-    (result,) = load_all([Path("results")])
+    (result,) = (each for each in load_all([Path("results")]) if not each.baseline)
     validation, test = (set(p.attack_scores.array().tolist()) for p in result.predictions.values())
     assert validation != test
     assert outsiders.learnt == validation

@@ -49,8 +49,8 @@ class Cluster:
     def __init__(self, address: str, limits: Limits, jobs: Iterable[Job]) -> None:
         chosen: set[tuple[registry.Kind[Any], str]] = set()
         for job in jobs:
-            if job.entrant.model.choice.given is None:
-                chosen.add((registry.MODELS, job.entrant.model.choice.name))
+            models = [each.choice for each in (job.entrant.model, job.surrogate) if each]
+            chosen |= {(registry.MODELS, each.name) for each in models if each.given is None}
             chosen |= {(registry.ATTACKS, attack.choice.name) for attack in job.attacks}
         plugins = tuple((kind, kind.code(name)) for kind, name in chosen)
         self._visit = Visit(uuid4().hex, limits, registry.harness(), plugins)
