@@ -4,10 +4,12 @@ Test rows are resampled, alike for all models. Seeds are too few to resample: th
 give intervals that are far too narrow. Their mean is drawn from Student's t instead.
 """
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, compress
+from itertools import compress
 from string import ascii_lowercase
 
 import numpy as np
@@ -93,6 +95,7 @@ def _resampled(fold: Fold, rng: np.random.RandomState) -> Array:
     # A run's totals are those of the truth, but for its mistakes, and these are few.
     run, row = np.nonzero(runs != truth)
     shape = len(runs) * classes, len(truth)
+    total = counts.sum()
     ones = np.ones(len(row), np.int32)
     gained, lost = (
         sparse.csr_array((ones, (run * classes + moved, row)), shape)
@@ -102,17 +105,21 @@ def _resampled(fold: Fold, rng: np.random.RandomState) -> Array:
     shifts, true = gained - lost, sparse.csr_array(np.eye(classes, dtype=np.int32)[:, truth])
 
     def score(weights: Array) -> Array:
+        weights = np.asarray(weights, np.int32, order="C")
         actual = true @ weights
         called = (shifts @ weights).reshape(len(runs), *actual.shape)
         called += actual
-        return mcc(counts.sum() - mistakes @ weights, actual.T, called.transpose(0, 2, 1))
+        return mcc(total - mistakes @ weights, actual.T, called.transpose(0, 2, 1))
 
     step = max(_CELLS_AT_ONCE // max(shape), 32)
     sizes = [min(step, RESAMPLES - start) for start in range(0, RESAMPLES, step)]
-    draws = (rng.multinomial(counts.sum(), counts / counts.sum(), size).T for size in sizes)
-    return np.hstack(
-        [score(np.asarray(w, np.int32, order="C")) for w in chain([counts[:, None]], draws)]
-    )
+
+    def resample(size: int, seed: int) -> Array:
+        return score(np.random.RandomState(seed).multinomial(total, counts / total, size).T)
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        parts = pool.map(resample, sizes, rng.randint(2**31, size=len(sizes), dtype=np.int64))
+        return np.hstack([score(counts[:, None]), *parts])
 
 
 def difference(a: Estimate, b: Estimate) -> Difference:
