@@ -1,1 +1,1 @@
-"""The package for built-in attacks. It holds none: see `hedgerow.contracts.Attack`."""
+"""The built-in attacks."""

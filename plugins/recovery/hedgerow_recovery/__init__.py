@@ -1,1 +1,1 @@
-"""The package for built-in policies. It holds none: see `hedgerow.contracts.Recovery`."""
+"""The built-in recovery policies."""
