@@ -59,6 +59,8 @@ class Model(Plugin):
     """Fits a detector. `FlaxModel` and `EstimatorModel` in `hedgerow.training` do it for you."""
 
     tasks: ClassVar[tuple[Task, ...]] = ("binary", "multiclass")
+    designed_on: ClassVar[tuple[str, ...]] = ()
+    """The datasets on whose validation rows its defaults were chosen. Boards name them."""
 
     def prepare(self) -> None:
         """Import whatever `fit` imports late, so that it does not count as training time."""
