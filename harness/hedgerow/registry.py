@@ -92,7 +92,8 @@ class Kind(Generic[P]):
             for key, field in type(plugin).model_fields.items()
             if getattr(plugin, key) != field.get_default(call_default_factory=True)
         }
-        update = {"label": unparse(name, changed), "options": options}
+        designed_on = plugin.designed_on if isinstance(plugin, Model) else ()
+        update = {"label": unparse(name, changed), "options": options, "designed_on": designed_on}
         return self.code(name).model_copy(update=update)
 
 

@@ -56,7 +56,7 @@ def test_ficnet_beside_pytorch(features, benchmark):
 def test_the_forest_beside_scikit_learn(shared, tmp_path, benchmark):
     """The same trees on one thread, over real test rows."""
     suite = load_suite(dataset="rt_iot2022", data=shared("rt_iot2022"), models="random_forest")
-    (trained,) = detectors(suite, tmp_path)
+    (trained,) = detectors([suite], tmp_path)
     forest, x = trained.detector, trained.split.test.x
     (exported,) = converted(forest, trained.split, int8=False)
     x = np.random.default_rng(0).permutation(x)

@@ -51,6 +51,12 @@ def test_each_class_is_split_70_10_20():
     assert sizes(made) == {"ok": (700, 100, 200), "flood": (70, 10, 20), "scan": (7, 1, 2)}
 
 
+@pytest.mark.parametrize("others", [20, 50, 900])
+def test_a_row_exactly_on_a_cut_stays_before_it_whatever_the_other_classes_hold(others):
+    # Of the 300 rows that the test rows leave, the 263rd has its middle at seven eighths.
+    assert sizes(cut(table(classes(ok=375, flood=others))))["ok"] == (263, 37, 75)
+
+
 def test_binary_and_multiclass_share_the_split():
     data = table(classes(ok=100, flood=50, scan=30))
     assert parts(cut(data, "binary")) == parts(cut(data, "multiclass"))
@@ -75,7 +81,7 @@ for name, more in [("strict", {}), ("strict", {"time": "t"}), ("strict", {"group
 def test_the_split_is_pinned_to_the_protocol_version(threads):
     environment = os.environ | {"POLARS_MAX_THREADS": str(threads)}
     printed = subprocess.check_output([sys.executable, "-c", PINNED], env=environment, text=True)
-    assert (VERSION, hashlib.sha256(printed.encode()).hexdigest()[:12]) == (1, "b88b8545cd16"), (
+    assert (VERSION, hashlib.sha256(printed.encode()).hexdigest()[:12]) == (2, "b88b8545cd16"), (
         printed
     )
 
@@ -302,6 +308,17 @@ def test_transfer_tests_on_the_other_dataset_over_shared_features():
 def test_data_that_cannot_be_split_is_refused_with_the_cause(data, task, message):
     with pytest.raises(InputError, match=message):
         cut(data, task)
+
+
+def test_quotas_draw_exactly_so_many_rows_of_each_class_on_each_side(monkeypatch):
+    frame = classes(ok=400, flood=900, scan=50).with_columns(late=pl.col("a") % 4 == 0)
+    whole, drawn = table(frame, test="late"), table(frame, test="late", quotas={"Flood": (80, 30)})
+    assert sizes(cut(drawn)) == sizes(cut(whole)) | {"flood": (70, 10, 30)}
+    assert (cut(drawn).sample.cap, sizes(cut(drawn, max_rows=400))["ok"][2]) == (None, 80)
+    assert cut(drawn).sample.fingerprint != cut(whole).sample.fingerprint
+    at_once = parts(cut(drawn))
+    monkeypatch.setattr(sampling, "_ROWS_AT_ONCE", 100)
+    assert parts(cut(drawn)) == at_once
 
 
 def test_a_row_cap_leaves_a_small_fixed_test_set_whole():

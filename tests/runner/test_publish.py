@@ -86,6 +86,25 @@ def test_an_edited_mcc_fails_verify(cli):
     assert cli("publish")[0] == 1
 
 
+def test_forged_robustness_fails_verify():
+    def verdict(**options):
+        (found,) = hedgerow.verify(model="nearest", **options)
+        return found.status, found.detail
+
+    result = run(attacks="shove", seeds=1).results[0]
+    assert verdict()[0] == "reproduced"
+    boast = [each.model_copy(update={"accuracy": 1.0}) for each in result.attacks]
+    edit(result, attacks=tuple(boast))
+    assert verdict(train=False)[0] == "inconsistent"
+    held = Packed.of(np.ones(boast[0].rows), "<u2")
+    edit(result, attacks=tuple(each.model_copy(update={"held": held}) for each in boast))
+    assert verdict(train=False)[0] == "consistent"
+    assert (verdict()[0], "under shove at 1 linf, 1.0000 stored" in verdict()[1]) == (
+        "not reproduced",
+        True,
+    )
+
+
 def test_forged_perfect_predictions_fail_verify(cli):
     for result in run().results[:2]:
         forge(result)

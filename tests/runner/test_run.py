@@ -12,7 +12,7 @@ from sklearn.metrics import matthews_corrcoef
 import hedgerow
 from hedgerow.results import store
 from hedgerow.runner.detectors import detectors
-from hedgerow.runner.suite import load_suite
+from hedgerow.runner.suite import load_parts
 
 pytestmark = pytest.mark.usefixtures("toys")
 
@@ -224,6 +224,6 @@ def test_a_grids_detector_is_the_one_that_the_board_ranks():
             hedgerow.run("grid.toml", dataset="blobs", seeds=seeds, jobs=0).boards[0].grids[0][0]
         )
         (trained,) = detectors(
-            load_suite("grid.toml", dataset="blobs", seeds=seeds), Path("results")
+            load_parts("grid.toml", dataset="blobs", seeds=seeds), Path("results")
         )
         assert trained.result == winner.first

@@ -4,7 +4,10 @@ from pathlib import Path
 import pytest
 
 import hedgerow
-from hedgerow.runner.suite import BUILT_IN, load_suite
+from hedgerow.registry import DATASETS
+from hedgerow.runner.chosen import Chosen
+from hedgerow.runner.recover import Trials
+from hedgerow.runner.suite import BUILT_IN, load_parts, load_suite
 
 pytestmark = pytest.mark.usefixtures("toys")
 
@@ -97,6 +100,10 @@ def test_paths_start_from_the_suite_file_and_overrides_from_here():
         ('split_seeds = "5"', "without quotes"),
         ('protocol = "strict:test_fraction=0.3"', "belongs to random"),
         ('models = "nearest"\ntasks = "multiclass"\nunseen = true', "binary task"),
+        ("[[parts]]", r"such as \[parts.attacks\]"),
+        ("[parts.slow]\nseed = 1", "part 'slow' has no option 'seed'"),
+        ('recovery = { scenarios = "feild" }', "Did you mean 'field'?"),
+        ('bundles = "int4"', "'float32' or 'int8'"),
         ("format = 2", "format=2"),
     ],
 )
@@ -107,6 +114,9 @@ def test_a_wrong_suite_is_refused_with_the_cause(text, message):
 
 @pytest.mark.parametrize("name", [path.stem for path in sorted(BUILT_IN.glob("*.toml"))])
 def test_every_built_in_suite_names_real_plugins_and_options(name):
+    for part in load_parts(name):
+        assert all(Chosen(DATASETS, each).plugin for each in part.datasets)
+        assert not part.recovery or all(each.plugin for each in Trials.of(part.recovery).policies)
     assert len(hedgerow.plan(name, dataset="blobs", seeds=1).jobs) > 1
 
 

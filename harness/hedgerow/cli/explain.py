@@ -5,6 +5,7 @@ from hedgerow.cli.output import print_json, quiet
 
 def explain(
     suite: options.Suite = None,
+    parts: options.Parts = None,
     dataset: options.Dataset = None,
     data: options.Data = None,
     task: options.Task = None,
@@ -18,6 +19,7 @@ def explain(
     with quiet():
         explained = hedgerow.explain(
             suite,
+            parts=parts,
             dataset=dataset,
             data=data,
             task=task,

@@ -10,6 +10,7 @@ from hedgerow.cli.output import print_json, quiet
 
 def export(
     suite: options.Suite = None,
+    parts: options.Parts = None,
     dataset: options.Dataset = None,
     data: options.Data = None,
     task: options.Task = None,
@@ -27,6 +28,7 @@ def export(
     with quiet():
         exports = hedgerow.export_bundles(
             suite,
+            parts=parts,
             dataset=dataset,
             data=data,
             task=task,

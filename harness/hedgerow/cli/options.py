@@ -11,8 +11,13 @@ Suite = Annotated[
     str | None,
     Argument(help="A TOML file or a built-in suite. Options override it.", show_default="quick"),
 ]
+Parts = Annotated[
+    list[str] | None, Option("--part", metavar="NAME", help="Only this part of it. Repeatable.")
+]
 Dataset = Annotated[str | None, Option(metavar="NAME[:OPTIONS]", help="The dataset.")]
-Data = Annotated[Path | None, Option(help="The dataset's file, folder or zip.")]
+Data = Annotated[
+    Path | None, Option(help="The dataset's file, folder or zip; for several, their parent.")
+]
 Task = Annotated[str | None, Option(metavar="binary|multiclass", help="The task.")]
 Models = Annotated[
     list[str] | None,

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 def run(
     suite: options.Suite = None,
+    parts: options.Parts = None,
     dataset: options.Dataset = None,
     data: options.Data = None,
     task: options.Task = None,
@@ -45,6 +46,7 @@ def run(
 ) -> None:
     """Train and score detectors, and print their leaderboard."""
     overrides: Overrides = {
+        "parts": parts,
         "dataset": dataset,
         "data": data,
         "task": task,

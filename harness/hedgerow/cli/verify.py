@@ -9,7 +9,7 @@ from hedgerow.cli.output import print_json, quiet
 
 def verify(
     folders: options.Folders = None,
-    model: Annotated[str | None, typer.Option(help="Only this model's rows.")] = None,
+    model: Annotated[str | None, typer.Option(help="Only this model's or policy's rows.")] = None,
     dataset: options.Dataset = None,
     data: options.Data = None,
     task: options.Task = None,

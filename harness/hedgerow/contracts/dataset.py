@@ -36,6 +36,11 @@ class Table:
     caveats: tuple[str, ...] = ()
     """Sentences that every board on these rows must carry."""
 
+    @property
+    def sample(self) -> bool:
+        """A caveat that starts with "A sample" also marks each board's title."""
+        return any(caveat.startswith("A sample") for caveat in self.caveats)
+
 
 class Dataset(Plugin):
     """Gives a table. The harness audits, samples and splits it."""

@@ -33,6 +33,8 @@ class Schema(Frozen):
     """Columns that must never be features, each with the reason. The audit examines them."""
     repeats: Literal["merge", "keep"] = "merge"
     """Flows keep one row for each feature vector. Sensor readings repeat by nature."""
+    quotas: dict[str, tuple[int, int]] = Field(default_factory=dict)
+    """By class, the most rows to draw: of those that are not fixed as test rows, and that are."""
     families: dict[str, str] = Field(default_factory=dict)
     """The family of each attack class that has relatives, such as the floods."""
     feature_set: str | None = None

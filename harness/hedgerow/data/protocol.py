@@ -11,7 +11,7 @@ from hedgerow.contracts import Frozen, InputError, Table
 from hedgerow.data.hashing import mix
 from hedgerow.data.sample import Sample, draw
 
-VERSION = 1
+VERSION = 2
 """Any change to which row lands where needs a new version. A test pins the split."""
 
 TRAIN, VALIDATION, TEST, UNUSED = range(4)
@@ -137,11 +137,14 @@ def _positions(rows: pl.DataFrame) -> pl.DataFrame:
         .agg(size.sum().clip(1))
         .sort("stratum", "unit")
         .with_columns(
-            position=((size.cum_sum() - size / 2) / size.sum()).over("stratum"),
+            middle=(size.cum_sum() - size / 2).over("stratum"),
+            total=size.sum().over("stratum"),
             first=(place == 0).over("stratum"),
             last=(place == pl.len() - 1).over("stratum"),
         )
     )
+    # polars divides in a way that depends on the sizes of the strata, and moves the last bit.
+    units = units.with_columns(position=units["middle"].to_numpy() / units["total"].to_numpy())
     return rows.select("stratum", "unit").join(units, ["stratum", "unit"], maintain_order="left")
 
 

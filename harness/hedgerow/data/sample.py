@@ -70,6 +70,11 @@ def draw(table: Table, *, merge: bool, max_rows: int | None = None) -> Sample:
     """With `merge`, keep one row for each feature vector. Past the cap, cut the largest classes."""
     schema = table.schema
     cap = max_rows or MAX_CELLS // max(len(schema.features), 1)
+    quotas = {
+        (text_hash(fold(name)), test): most[test]
+        for name, most in schema.quotas.items()
+        for test in (False, True)
+    }
     distinct: Counter[tuple[int, bool]] = Counter()
     chosen = pl.DataFrame()
     with TemporaryDirectory(dir=cache_folder("scratch")) as scratch:
@@ -80,7 +85,8 @@ def draw(table: Table, *, merge: bool, max_rows: int | None = None) -> Sample:
             keys = _identified(_merged(keys) if merge else _numbered(keys))
             for label, test, count in keys.group_by("label", "test").len().iter_rows():
                 distinct[label, test] += count
-            chosen = _capped(pl.concat([chosen, keys], how="diagonal"), distinct, cap)
+            allowed = Counter({k: min(n, quotas.get(k, n)) for k, n in distinct.items()})
+            chosen = _capped(pl.concat([chosen, keys], how="diagonal"), allowed, cap)
     if chosen.is_empty():
         raise InputError(
             f"A cap of {cap} rows is too few for {len(census.read)} classes. Raise it."
@@ -109,9 +115,10 @@ def draw(table: Table, *, merge: bool, max_rows: int | None = None) -> Sample:
             [name.casefold() for name in schema.features],
             [(label, label in benign, census.read[label]) for label in labels],
             census.checksum,
+            *sorted(quotas.items()),
         ),
         merged=merge,
-        cap=cap if len(chosen) < distinct.total() else None,
+        cap=cap if len(chosen) < allowed.total() else None,
         unlabelled=census.unlabelled,
     )
 
@@ -182,16 +189,25 @@ def _identified(keys: pl.DataFrame) -> pl.DataFrame:
 
 
 def _capped(keys: pl.DataFrame, sizes: Counter[tuple[int, bool]], cap: int) -> pl.DataFrame:
-    """The lowest ids of each class, up to the one level at which all classes fit the cap.
+    """The lowest ids of each class, up to its size and the one level at which all fit the cap.
 
     A class's fixed test rows count as a class of their own, so that a small test set stays whole.
     """
-    room = cap
+    level = room = cap
     for left, size in zip(range(len(sizes), 0, -1), sorted(sizes.values()), strict=True):
         if size * left > room:
-            return keys.filter(pl.col("id").rank("ordinal").over("label", "test") <= room // left)
+            level = room // left
+            break
         room -= size
-    return keys
+    if len(keys) == sum(min(size, level) for size in sizes.values()):
+        return keys
+    most = pl.DataFrame(
+        [(*kind, min(size, level)) for kind, size in sizes.items()],
+        {"label": pl.UInt64, "test": pl.Boolean, "most": pl.Int64},
+        orient="row",
+    )
+    rank = pl.col("id").rank("ordinal").over("label", "test")
+    return keys.join(most, ["label", "test"]).filter(rank <= pl.col("most")).drop("most")
 
 
 def _fetch(

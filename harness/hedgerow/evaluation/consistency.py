@@ -11,7 +11,9 @@ from hedgerow.contracts import Prediction
 from hedgerow.data.split import targets
 from hedgerow.evaluation.metrics import measure
 from hedgerow.evaluation.scoring import thresholds
+from hedgerow.results.predictions import Packed
 from hedgerow.results.record import Result
+from hedgerow.results.recovery import RecoveryResult
 
 
 def inconsistency(result: Result) -> str | None:
@@ -22,6 +24,12 @@ def inconsistency(result: Result) -> str | None:
         return next(_faults(result), None)
     except (KeyError, IndexError, ValueError, zlib.error):
         return "its predictions are missing, or do not fit its classes"
+
+
+def cost_inconsistency(result: RecoveryResult) -> str | None:
+    if _is_mean(result.cost, result.costs):
+        return None
+    return "its cost does not follow from those of its episodes"
 
 
 def _faults(result: Result) -> Iterator[str]:
@@ -45,6 +53,15 @@ def _faults(result: Result) -> Iterator[str]:
     points = thresholds(result.split, result.predictions["validation"], result.predictions["test"])
     if points != result.operating_points:
         yield "its rates at fixed false alarms do not follow from its predictions"
+    for run in result.attacks:
+        if run.status == "ok" and not _is_mean(run.accuracy, run.held):
+            yield f"its accuracy under {run.plugin.label} does not follow from the rows that held"
+
+
+def _is_mean(stated: float | None, values: Packed | None) -> bool:
+    if stated is None or values is None:
+        return False
+    return isclose(values.array().mean(dtype=float), stated, rel_tol=1e-6, abs_tol=1e-9)
 
 
 def _same(a: Any, b: Any) -> bool:

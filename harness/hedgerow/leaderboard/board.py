@@ -174,6 +174,7 @@ def study_title(study: Study, data: Data) -> str:
     plan = study.plan
     telling = data.files and data.files.partition(".")[0].casefold() != study.dataset
     remarks = [*[data.files] * bool(telling), *["simulated"] * data.simulated]
+    remarks += ["sample"] * data.sample
     parts = [
         data.plugin.label + "".join(f" ({remark})" for remark in remarks),
         data.test_plugin and f"tested on {data.test_plugin.label}",

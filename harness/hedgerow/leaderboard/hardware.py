@@ -36,7 +36,7 @@ class HardwareReport:
 
     @property
     def failed(self) -> bool:
-        return any(result.misses for result in self.results)
+        return any(result.failed for result in self.results)
 
     def markdown(self) -> str:
         shown = blocks(self.results, self.limits)

@@ -51,6 +51,12 @@ def warnings(board: Board) -> Iterator[str]:
     most = max((len(entry.seeds) for entry in board.entries), default=0)
     if fewer := [f"{e.label} ({len(e.seeds)})" for e in board.entries if len(e.seeds) < most]:
         yield f"Ranked on fewer than the others' {most} seeds: {', '.join(fewer)}."
+    for model, datasets in {
+        e.first.model: e.first.plugin.designed_on for e in board.entries
+    }.items():
+        if datasets:
+            head_start = ", which gives it a head start here" * (board.study.dataset in datasets)
+            yield f"{model} was designed on validation rows of {', '.join(datasets)}{head_start}."
     if board.nothing_beats_baseline:
         floor = next(entry for entry in board.entries if entry.first.baseline)
         name = f"the baseline, {floor.label}" if floor.mcc else "the majority class"

@@ -15,7 +15,6 @@ from hedgerow.leaderboard import document
 from hedgerow.leaderboard.board import grouped, study_title
 from hedgerow.leaderboard.document import Block, Grid, Heading, Notes, Plot
 from hedgerow.leaderboard.figures import MISSING, decimal, several
-from hedgerow.results.measures import FAILURES
 from hedgerow.results.recovery import Figures, Measure, RecoveryResult, Trial
 
 if TYPE_CHECKING:
@@ -62,7 +61,7 @@ class RecoveryBoard:
     def ranked(self) -> list[RecoveryResult]:
         """Cheapest first, without the oracle."""
         done = (r for r in self.results if r.plugin and r.status == "ok")
-        return sorted(done, key=lambda result: (result.cost, _name(result)))
+        return sorted(done, key=lambda result: (result.cost, result.name))
 
     @cached_property
     def rows(self) -> list[RecoveryResult]:
@@ -95,10 +94,10 @@ class RecoveryBoard:
         yield Heading("Cost by cell", 3)
         yield Grid(
             ["Policy", *self._cell_names],
-            [[_name(r), *(decimal(cell.cost, 1) for cell in r.cells)] for r in self.rows],
+            [[r.name, *(decimal(cell.cost, 1) for cell in r.cells)] for r in self.rows],
         )
         stopped = (r for r in self.results if r.status != "ok")
-        yield Notes([f"No row for {_name(r)} ({r.status}): {r.reason}" for r in stopped])
+        yield Notes([f"No row for {r.name} ({r.status}): {r.reason}" for r in stopped])
 
     def write(self, folder: Path) -> None:
         """The heat map, and a page that shows it with the board and every cell's figures."""
@@ -106,12 +105,12 @@ class RecoveryBoard:
 
         page = [*self.blocks(), self.heat_map("cost.png"), _KEY]
         for i, name in enumerate(self._cell_names):
-            rows = [[_name(result), *_shown(result.cells[i])] for result in self.rows]
+            rows = [[result.name, *_shown(result.cells[i])] for result in self.rows]
             page += [Heading(f"Cell {name}", 3), Grid(["Policy", *_COLUMNS.values()], rows)]
         write_page(folder, page)
 
     def heat_map(self, file: str) -> Plot:
-        width = 3.5 + 0.07 * max(len(_name(r)) for r in self.rows) + 0.55 * len(self._cell_names)
+        width = 3.5 + 0.07 * max(len(r.name) for r in self.rows) + 0.55 * len(self._cell_names)
         return Plot(self.title, file, (width, 2.2 + 0.3 * len(self.rows)), self._heat_map)
 
     @property
@@ -133,10 +132,10 @@ class RecoveryBoard:
             yield "The detector's scores are made up. --dataset and --model bring in real ones."
 
     def _ranking(self) -> Grid:
-        rows = [["", _name(self.rows[0]), "", *_shown(self.rows[0])]]
+        rows = [["", self.rows[0].name, "", *_shown(self.rows[0])]]
         for i, result in enumerate(self.ranked):
             rank = 1 + [each.cost for each in self.ranked].index(result.cost)
-            rows.append([str(rank), _name(result), self.ties[i], *_shown(result)])
+            rows.append([str(rank), result.name, self.ties[i], *_shown(result)])
         return Grid(["#", "Policy", "Ties", *_COLUMNS.values()], rows)
 
     def _gains(self) -> Iterator[Block]:
@@ -154,14 +153,14 @@ class RecoveryBoard:
             *overall, cells = _PUBLISHED[str(self.trial.options["confidence"])]
             published = [*overall, *(cells.get((cell.link, cell.compute)) for cell in base.cells)]
             rows.append(["(the paper)", *(f"{gain:.1%}" if gain else "" for gain in published)])
-            yield Heading(f"Gain over {_name(base)}, overall and in each cell's recovery time", 3)
+            yield Heading(f"Gain over {base.name}, overall and in each cell's recovery time", 3)
             yield Grid(["Policy", "Time to recovery", "Downtime", *self._cell_names], rows)
 
     def _heat_map(self, drawn: "Figure") -> None:
         costs = np.array([[cell.cost for cell in result.cells] for result in self.rows], float)
         # Costs span an order of magnitude, and this share keeps the good policies apart.
         avoidable = np.divide(costs - costs[0], costs, np.zeros_like(costs), where=costs > 0)
-        names, (height, width) = [_name(result) for result in self.rows], costs.shape
+        names, (height, width) = [result.name for result in self.rows], costs.shape
         axes = drawn.subplots()
         image = axes.imshow(100 * avoidable, aspect="auto", cmap="Blues", vmin=0, vmax=100)
         drawn.colorbar(image, label="Share that the oracle avoids (%)")
@@ -187,7 +186,7 @@ class RecoveryReport:
 
     @property
     def failed(self) -> bool:
-        return any(result.status in FAILURES for result in self.results)
+        return any(result.failed for result in self.results)
 
     def write(self) -> None:
         for board in self.boards:
@@ -209,17 +208,13 @@ class RecoveryReport:
 def recovery_blocks(results: Sequence[RecoveryResult]) -> Iterator[Block]:
     """The boards of stored results, each with the newest run of each of its rows."""
     for together in grouped(results, lambda result: result.trial.folder):
-        rows = grouped(together, _name)
+        rows = grouped(together, lambda result: result.name)
         board = RecoveryBoard([max(each, key=lambda result: result.created) for each in rows])
         if not all(result.plugin for result in board.results):
             yield from board.blocks()
             yield board.heat_map(f"plots/{board.trial.folder}.png")
     if results:
         yield _KEY
-
-
-def _name(result: RecoveryResult) -> str:
-    return result.label + (f" with {result.detector.label}" if result.detector else "")
 
 
 def _shown(figures: Figures) -> Iterator[str]:

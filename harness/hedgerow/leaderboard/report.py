@@ -38,6 +38,8 @@ class Report:
     preface: tuple[Block, ...] = ()
     """What goes before the boards."""
     others: tuple[Other, ...] = ()
+    faults: tuple[str, ...] = ()
+    """What went wrong outside any job."""
     limits: Limits = hardware.NO_LIMITS
     """For the hardware boards, which then name the best detector that fits."""
 
@@ -47,7 +49,8 @@ class Report:
 
     @property
     def failed(self) -> bool:
-        return any(result.failed for result in self.results)
+        records = (each.failed for kind in (self.results, self.others) for each in kind)
+        return any(records) or bool(self.faults)
 
     def table(self) -> pl.DataFrame:
         """A row for each job, with nested fields under names such as `metrics.mcc`."""
@@ -100,6 +103,7 @@ class Report:
         whole = [board for board in self.boards if board.study.plan.holdout is None]
         return [
             *self.preface,
+            Notes(self.faults),
             *across.overall(whole),
             *(block for board in whole for block in _page(board)),
             *across.agreement(whole),

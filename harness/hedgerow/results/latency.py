@@ -95,6 +95,10 @@ class LatencyResult(Frozen):
     created: datetime
 
     @property
+    def failed(self) -> bool:
+        return bool(self.misses)
+
+    @property
     def device(self) -> str:
         """Times are compared only where this is equal."""
         return f"{self.profile} ({self.hardware})" if self.profile else str(self.hardware)

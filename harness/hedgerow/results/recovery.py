@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue
 
 from hedgerow.contracts import Frozen
 from hedgerow.data.cache import digest, write_text
-from hedgerow.results.measures import Status
+from hedgerow.results.measures import FAILURES, Status
 from hedgerow.results.predictions import Packed
 from hedgerow.results.store import file_name
 from hedgerow.results.study import Data, Setting, Study
@@ -67,6 +67,8 @@ class RecoveryResult(Figures):
     baseline: bool = False
     """Whether gains in the paper's scenario are measured from this policy."""
     detector: Setting | None = None
+    seed: int = 0
+    """The detector's."""
     trial: Trial
     harness: Setting
     created: datetime
@@ -74,8 +76,17 @@ class RecoveryResult(Figures):
     """Of each episode, cell after cell, so that two policies can be compared on the same ones."""
 
     @property
+    def failed(self) -> bool:
+        return self.status in FAILURES
+
+    @property
     def label(self) -> str:
         return self.plugin.label if self.plugin else self.policy
+
+    @property
+    def name(self) -> str:
+        """Of its row on a board."""
+        return self.label + (f" with {self.detector.label}" if self.detector else "")
 
     def summary(self) -> dict[str, JsonValue]:
         """Everything but the episodes' costs, as JSON values."""

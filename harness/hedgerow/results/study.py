@@ -35,6 +35,8 @@ class Setting(Frozen):
     """A hash of the plugin's package."""
     libraries: dict[str, str] = Field(default_factory=dict)
     """The versions of what its distribution requires."""
+    designed_on: tuple[str, ...] = ()
+    """For a model, the datasets on whose validation rows its defaults were chosen."""
 
 
 class Data(Frozen):
@@ -45,6 +47,7 @@ class Data(Frozen):
     """The last part of the path, which tells apart two tables that one plugin reads."""
     test_plugin: Setting | None = None
     simulated: bool = False
+    sample: bool = False
     citation: str = ""
     excluded: dict[str, str] = Field(default_factory=dict)
     caveats: tuple[str, ...] = ()

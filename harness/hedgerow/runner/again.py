@@ -1,7 +1,6 @@
 """The suite that would make some stored results again."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import tomli_w
 
@@ -9,29 +8,39 @@ from hedgerow.contracts.options import parse, spell
 from hedgerow.leaderboard.board import grouped
 from hedgerow.registry import DATASETS
 from hedgerow.results.record import Result
-from hedgerow.results.study import Setting
+from hedgerow.results.study import Data, Setting, Study
+from hedgerow.runner.choices import Choice, DatasetChoice, ModelChoice
 from hedgerow.runner.chosen import Chosen
-from hedgerow.runner.suite import Choice, DatasetChoice, ModelChoice, Suite
+from hedgerow.runner.suite import Suite
 
 
-def suite_of(results: Sequence[Result], sources: Suite, data: Path | None = None) -> Suite:
-    """For the results of one board. Their files are at `data`, or where `sources` has them."""
-    first = results[0]
-    study, plan, test = first.study, first.study.plan, first.data.test_plugin
-    attacks = {attack.plugin.label for result in results for attack in result.attacks}
-    surrogates = [a.surrogate for result in results for a in result.attacks if a.surrogate]
+def suite_of(results: Sequence[Result], sources: Sequence[Suite]) -> Suite:
+    """For the results of one board, with their files where `sources` has them."""
+    first, seeds = results[0], {result.seed for result in results}
+    attacks = [attack for result in results for attack in result.attacks]
     rows = grouped(results, lambda result: result.grid or result.plugin.label)
-    tested = [sources.test_dataset] if sources.test_dataset else []
-    known = sorted(sources.datasets, key=lambda choice: choice.files != first.data.files)
+    update = {
+        "models": tuple(map(_model, rows)),
+        "seeds": tuple(sorted(seeds)),
+        "attacks": tuple(Choice(name=n) for n in sorted({each.plugin.label for each in attacks})),
+        "surrogate": next((Choice(name=e.surrogate.label) for e in attacks if e.surrogate), None),
+    }
+    return suite_for(first.study, first.data, first.plugin, 0, sources).model_copy(update=update)
+
+
+def suite_for(
+    study: Study, data: Data, model: Setting, seed: int, sources: Sequence[Suite]
+) -> Suite:
+    """For one detector."""
+    plan, listed = study.plan, [each for source in sources for each in source.datasets]
+    tested = [source.test_dataset for source in sources if source.test_dataset]
     return Suite(
-        datasets=[_dataset(first.data.plugin, known, data)],
-        test_dataset=test and _dataset(test, tested, None),
+        datasets=[_dataset(data.plugin, sorted(listed, key=lambda e: e.files != data.files))],
+        test_dataset=data.test_plugin and _dataset(data.test_plugin, tested),
         tasks=[study.task],
-        models=[_model(row) for row in rows],
-        baseline=sources.baseline,
-        seeds=sorted({result.seed for result in results}),
-        attacks=[Choice(name=label) for label in sorted(attacks)],
-        surrogate=Choice(name=surrogates[0].label) if surrogates else None,
+        models=[ModelChoice(name=model.label)],
+        baseline=sources[0].baseline,
+        seeds=[seed],
         protocol=plan.protocol,
         max_rows=study.max_rows,
         split_seeds=[plan.seed],
@@ -45,15 +54,14 @@ def as_toml(suite: Suite) -> str:
     return tomli_w.dumps(suite.model_dump(mode="json", exclude_defaults=True))
 
 
-def _dataset(setting: Setting, known: Sequence[DatasetChoice], data: Path | None) -> DatasetChoice:
+def _dataset(setting: Setting, known: Sequence[DatasetChoice]) -> DatasetChoice:
     named = [choice for choice in known if choice.name == setting.name]
     same = [choice for choice in named if Chosen(DATASETS, choice).setting.label == setting.label]
     # Only the user's own choice knows where the files that its options name are.
     source = same[0] if same else DatasetChoice(name=setting.label)
-    place = next((choice for choice in [*same, *named] if choice.data), None)
-    if data is None and place and place.data:
-        data = place.folder / place.data
-    where = {"data": data and data.expanduser().absolute(), "folder": source.folder.absolute()}
+    places = (each.folder / each.data.expanduser() for each in [*same, *named] if each.data)
+    data = next(places, None)
+    where = {"data": data and data.absolute(), "folder": source.folder.absolute()}
     return source.model_copy(update={"fingerprint": None, **where})
 
 

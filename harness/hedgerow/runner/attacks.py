@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from hedgerow.contracts import Attack, InputError, Model
 from hedgerow.registry import ATTACKS, MODELS
+from hedgerow.runner.choices import Choice
 from hedgerow.runner.chosen import Chosen
-from hedgerow.runner.suite import Choice, Suite
+from hedgerow.runner.suite import Suite
 
 
 def chosen_attacks(suite: Suite) -> tuple[Chosen[Attack], ...]:

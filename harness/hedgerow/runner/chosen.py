@@ -14,7 +14,7 @@ from hedgerow.contracts.options import build
 from hedgerow.data.cache import cache_folder, digest, file_digest, write_text
 from hedgerow.registry import Kind, P
 from hedgerow.results.study import Setting
-from hedgerow.runner.suite import Choice
+from hedgerow.runner.choices import Choice
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from hedgerow.data.transfer import transfer
 from hedgerow.progress import say
 from hedgerow.registry import DATASETS
 from hedgerow.results.study import Data, Setting
+from hedgerow.runner.choices import DatasetChoice
 from hedgerow.runner.chosen import Chosen
-from hedgerow.runner.suite import DatasetChoice, Suite
+from hedgerow.runner.suite import Suite
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ def prepare(choice: DatasetChoice, suite: Suite) -> tuple[Sample, Data]:
         files=choice.files,
         test_plugin=test[0].setting if test else None,
         simulated=any(each.plugin.simulated for each in opened),
+        sample=any(each.table.sample for each in opened),
         citation=train.plugin.citation,
         excluded=train.table.schema.excluded,
         caveats=table.caveats,

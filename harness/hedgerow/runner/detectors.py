@@ -1,35 +1,49 @@
 """The detectors behind a suite's boards, for the commands that work on one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from hedgerow.contracts import Detector, InputError, JobFailed
-from hedgerow.data.split import Split
-from hedgerow.leaderboard.board import boards
+from hedgerow.contracts import Detector, InputError, JobFailed, Schema
+from hedgerow.data.split import Cut, Split
+from hedgerow.leaderboard.board import boards, grouped
 from hedgerow.results.measures import FAILURES
 from hedgerow.results.record import Result
 from hedgerow.runner.execution.dispatch import Resources, complete
 from hedgerow.runner.fitting import cached, fit
-from hedgerow.runner.jobs import plan_jobs
+from hedgerow.runner.jobs import Job, plan_jobs
 from hedgerow.runner.suite import Suite
 
 
 @dataclass(frozen=True)
 class Trained:
-    detector: Detector
-    split: Split
+    """A row of a board. Its detector is opened, or fitted again, only when it is asked for."""
+
+    job: Job
+    cut: Cut
     result: Result
 
+    @property
+    def schema(self) -> Schema:
+        return self.cut.sample.schema
 
-def detectors(suite: Suite, out: Path) -> Iterator[Trained]:
+    @cached_property
+    def split(self) -> Split:
+        return self.cut.split()
+
+    @cached_property
+    def detector(self) -> Detector:
+        return (cached(self.job, self.split) or fit(self.job, self.split)).detector
+
+
+def detectors(parts: Sequence[Suite], out: Path) -> Iterator[Trained]:
     """For each row of the suite's boards, the detector of its first seed and fold.
 
     Those that are stored are reused. The baseline is left out, unless it is the only model.
     """
-    suite = suite.model_copy(update={"attacks": (), "unseen": False})
-    planned = plan_jobs(suite)
-    firsts = {job for job in planned if (job.seed, job.fold) == (suite.seeds[0], 0)}
+    planned = plan_jobs(*(p.model_copy(update={"attacks": (), "unseen": False}) for p in parts))
+    firsts = {jobs[0] for jobs in grouped(planned, _row)}
     # A grid's winner must be the board's, which is chosen over all seeds and folds.
     cuts = {job: cut for job, cut in planned.items() if job in firsts or job.entrant.grid}
     results = complete(cuts, out, Resources(jobs=0))
@@ -42,6 +56,8 @@ def detectors(suite: Suite, out: Path) -> Iterator[Trained]:
         skipped = next(iter(results.values()))
         raise InputError(f"{skipped.plugin.label} is skipped: {skipped.reason}")
     ranked = {r.key for b in boards(results.values()) for e in b.entries for r in e.results}
-    for job in (job for job in scored if job in firsts and job.key in ranked):
-        split = cuts[job].split()
-        yield Trained((cached(job, split) or fit(job, split)).detector, split, results[job])
+    return (Trained(j, cuts[j], results[j]) for j in scored if j in firsts and j.key in ranked)
+
+
+def _row(job: Job) -> object:
+    return job.study, job.entrant.model.key, job.entrant.grid

@@ -1,5 +1,6 @@
 """Explaining the detectors of a suite."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Unpack
 
@@ -15,7 +16,7 @@ from hedgerow.results import store
 from hedgerow.results.record import Result
 from hedgerow.results.store import OUT
 from hedgerow.runner.detectors import detectors
-from hedgerow.runner.suite import Overrides, load_suite
+from hedgerow.runner.suite import Overrides, Suite, load_parts
 
 GRADIENT_ROWS = 200
 PERMUTED_ROWS = 5000
@@ -25,15 +26,17 @@ def explain(
     suite: str | Path | None = None, *, out: str | Path = OUT, **overrides: Unpack[Overrides]
 ) -> list[Explanation]:
     """Explain each model's first detector, with plots under `out`. Stored detectors are reused."""
-    out, explanations = Path(out).expanduser(), []
-    for each in detectors(load_suite(suite, **overrides), out):
+    return list(explanations(load_parts(suite, **overrides), Path(out).expanduser()))
+
+
+def explanations(parts: Sequence[Suite], out: Path) -> Iterator[Explanation]:
+    for each in detectors(parts, out):
         result = each.result
         name = f"{store.file_name(result.plugin.label)}-{result.key[:6]}"
         folder = out / store.study_name(result.study) / f"explain-{name}"
         explanation = _explained(each.detector, each.split, result, folder)
         explanation.write(result)
-        explanations.append(explanation)
-    return explanations
+        yield explanation
 
 
 def _explained(detector: Detector, split: Split, result: Result, folder: Path) -> Explanation:

@@ -1,6 +1,6 @@
 """Exporting the detectors of a suite as bundles."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Literal, Unpack, get_args
 
-from hedgerow.contracts import ContractError, InputError, JobFailed, Schema, Unsupported
+from hedgerow.contracts import ContractError, InputError, JobFailed, Unsupported
 from hedgerow.data.cache import staged, write_text
 from hedgerow.device import manifest
 from hedgerow.device.bundle import checksums, contents
@@ -24,9 +24,10 @@ from hedgerow.registry import one_line
 from hedgerow.results.latency import Precision, Provenance
 from hedgerow.results.measures import Latency
 from hedgerow.results.store import OUT, file_name
-from hedgerow.runner.datasets import open_dataset
 from hedgerow.runner.detectors import Trained, detectors
-from hedgerow.runner.suite import Overrides, Suite, load_suite
+from hedgerow.runner.suite import Overrides, Suite, load_parts
+
+NEEDS_EXTRA = "Export needs the export extra: run pip install '.[export]' in the clone."
 
 
 @dataclass(frozen=True)
@@ -101,41 +102,50 @@ def export_bundles(
 
     Detectors are reused where they are stored, and their results go under `results`.
     """
-    if not (find_spec("onnx") and find_spec("onnxruntime")):
-        raise InputError("Export needs the export extra: run pip install '.[export]' in the clone.")
-    out, loaded = Path(out).expanduser(), load_suite(suite, **overrides)
+    if not can_export():
+        raise InputError(NEEDS_EXTRA)
+    out, parts = Path(out).expanduser(), load_parts(suite, **overrides)
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file, and a bundle is a folder. Choose another --out.")
-    trained = detectors(loaded, Path(results).expanduser())
+    trained = detectors(parts, Path(results).expanduser())
     first = list(islice(trained, 2))
     if len(first) > 1 and (out / manifest.FILE).exists():
         raise InputError(f"{out} is one bundle, and there are several. Choose another --out.")
     done: list[Exported] = []
     for each in chain(first, trained):
-        folder, label = out / _name(each, loaded) if first[1:] else out, each.result.plugin.label
+        folder = out / _name(each, parts) if first[1:] else out
         folder = folder.with_name(f"{folder.name}-int8") if int8 and first[1:] else folder
         if any(other.folder == folder for other in done):
             folder = folder.with_name(f"{folder.name}-{each.result.key[:6]}")
-        _check_free(folder)
-        try:
-            done.append(_export(each, _schema(each, loaded), folder, int8))
-        except Unsupported as reason:
-            done.append(Exported(label, "refused", str(reason)))
-        except (JobFailed, ContractError) as reason:
-            done.append(Exported(label, "failed", str(reason)))
-        except OSError:
-            raise
-        except Exception as error:  # A plugin's own code has run.
-            done.append(Exported(label, "failed", one_line(error)))
+        done.append(export(each, folder, int8))
     if all(each.status == "refused" for each in done):
         raise InputError(" ".join(f"{e.model} cannot be exported: {e.reason}." for e in done))
     return Exports(tuple(done))
 
 
-def _export(trained: Trained, schema: Schema, folder: Path, int8: bool) -> Exported:
+def can_export() -> bool:
+    return bool(find_spec("onnx") and find_spec("onnxruntime"))
+
+
+def export(trained: Trained, folder: Path, int8: bool) -> Exported:
+    _check_free(folder)
+    label = trained.result.plugin.label
+    try:
+        return _written(trained, folder, int8)
+    except Unsupported as reason:
+        return Exported(label, "refused", str(reason))
+    except (JobFailed, ContractError) as reason:
+        return Exported(label, "failed", str(reason))
+    except OSError:
+        raise
+    except Exception as error:  # A plugin's own code has run.
+        return Exported(label, "failed", one_line(error))
+
+
+def _written(trained: Trained, folder: Path, int8: bool) -> Exported:
     from hedgerow.export.convert import converted
 
-    split, result = trained.split, trained.result
+    split, schema, result = trained.split, trained.schema, trained.result
     models, versions = converted(trained.detector, split, int8), []
     for precision, model in zip(get_args(Precision), models, strict=False):
         scores, latency = scoring.score(model, split), time_rows(model.predict, split.test.x)
@@ -173,17 +183,12 @@ def _export(trained: Trained, schema: Schema, folder: Path, int8: bool) -> Expor
     return Exported(label, "ok", None, folder, tuple(versions), rows)
 
 
-def _name(trained: Trained, suite: Suite) -> str:
+def _name(trained: Trained, parts: Sequence[Suite]) -> str:
     study = trained.result.study
-    parts = [study.dataset] * (len(suite.datasets) > 1) + [study.task] * (len(suite.tasks) > 1)
-    return "-".join(map(file_name, [*parts, trained.result.plugin.label]))
-
-
-def _schema(trained: Trained, suite: Suite) -> Schema:
-    opened = (open_dataset(c) for c in suite.datasets if c.name == trained.result.study.dataset)
-    return next(
-        e.table.schema for e in opened if e.setting.label == trained.result.data.plugin.label
-    )
+    datasets = {repr(each) for part in parts for each in part.datasets}
+    tasks = {each for part in parts for each in part.tasks}
+    words = [study.dataset] * (len(datasets) > 1) + [study.task] * (len(tasks) > 1)
+    return "-".join(map(file_name, [*words, trained.result.plugin.label]))
 
 
 def _check_free(folder: Path) -> None:

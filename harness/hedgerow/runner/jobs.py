@@ -111,16 +111,30 @@ class Job:
         return f"{self.entrant.model.setting.label}, seed {self.seed}{fold}"
 
 
-def plan_jobs(suite: Suite) -> dict[Job, Cut]:
-    """Each job, with the cut that gives its rows."""
+def plan_jobs(*parts: Suite) -> dict[Job, Cut]:
+    """Each job, with the cut that gives its rows. One that several parts name is done once."""
+    jobs: dict[str, tuple[Job, Cut]] = {}
+    prepared: dict[str, tuple[Sample, Data]] = {}
+    for part in parts:
+        for job, cut in _jobs(part, prepared, MAX_JOBS - len(jobs)):
+            first, rows = jobs.get(job.key, (job, cut))
+            attacks = {attack.key: attack for attack in (*first.attacks, *job.attacks)}.values()
+            job = replace(first, attacks=tuple(attacks), surrogate=first.surrogate or job.surrogate)
+            jobs[job.key] = job, rows
+    return dict(jobs.values())
+
+
+def _jobs(
+    suite: Suite, prepared: dict[str, tuple[Sample, Data]], room: int
+) -> Iterator[tuple[Job, Cut]]:
     entrants = _entrants(suite)
     attacks = chosen_attacks(suite)
     surrogate = chosen_surrogate(suite, attacks)
     if suite.unseen and "binary" not in suite.tasks:
         raise InputError("Unseen attacks are measured on the binary task. Add it to the tasks.")
-    jobs: dict[str, tuple[Job, Cut]] = {}
     for choice in suite.datasets:
-        sample, data = prepare(choice, suite)
+        rows = repr((choice, suite.test_dataset, suite.protocol, suite.max_rows))
+        sample, data = prepared[rows] = prepared.get(rows) or prepare(choice, suite)
         for task, plan, folds in _studies(suite, sample):
             study = Study(
                 dataset=choice.name,
@@ -132,13 +146,13 @@ def plan_jobs(suite: Suite) -> dict[Job, Cut]:
                 max_rows=sample.cap,
                 test_dataset=suite.test_dataset and suite.test_dataset.name,
             )
-            if len(jobs) + len(folds) * len(entrants) * len(suite.seeds) > MAX_JOBS:
+            room -= len(folds) * len(entrants) * len(suite.seeds)
+            if room < 0:
                 raise InputError(f"The suite has over {MAX_JOBS:,} jobs. Divide it.")
             for (fold, cut), entrant, seed in product(enumerate(folds), entrants, suite.seeds):
                 families = sample.schema.families
                 job = Job(study, data, cut.facts, families, fold, entrant, seed, attacks, surrogate)
-                jobs.setdefault(job.key, (job, cut))
-    return dict(jobs.values())
+                yield job, cut
 
 
 def _entrants(suite: Suite) -> list[Entrant]:

@@ -10,7 +10,7 @@ from hedgerow.leaderboard.figures import several
 from hedgerow.results.store import OUT
 from hedgerow.runner.execution.dispatch import stored
 from hedgerow.runner.jobs import plan_jobs
-from hedgerow.runner.suite import Overrides, load_suite
+from hedgerow.runner.suite import Overrides, load_parts
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def plan(
 ) -> JobList:
     """The jobs that `run` would do, and which of them are done."""
     planned = []
-    for job in plan_jobs(load_suite(suite, **overrides)):
+    for job in plan_jobs(*load_parts(suite, **overrides)):
         result = None if force else stored(job, Path(out).expanduser())
         planned.append(
             Planned(

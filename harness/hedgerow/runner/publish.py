@@ -17,7 +17,7 @@ from hedgerow.results.record import Result
 from hedgerow.runner.again import as_toml, suite_of
 from hedgerow.runner.conform import Terms
 from hedgerow.runner.rank import merged
-from hedgerow.runner.suite import load_suite
+from hedgerow.runner.suite import load_parts
 
 RELEASES = Path("leaderboards")
 
@@ -30,7 +30,7 @@ def publish(
 ) -> Path:
     """Cut the next release: the last one's rows, with those under the folders added or put over."""
     paths = [Path(each).expanduser() for each in folders or [store.OUT]]
-    shelf, terms = Shelf(Path(out).expanduser()), Terms(load_suite(suite)) if suite else None
+    shelf, terms = Shelf(Path(out).expanduser()), Terms(load_parts(suite)) if suite else None
     last = next(reversed(shelf.releases()), None)
     errata = shelf.errata()
     given, old = (
@@ -132,8 +132,8 @@ def _stale(results: Sequence[Result], terms: Terms | None) -> set[object]:
     for together in grouped(results, _dataset):
         newest = max(together, key=lambda result: (not result.unproven, result.created))
         for result in together:
-            if terms and any(each.name == result.study.dataset for each in terms.suite.datasets):
-                current = terms.dataset_of(result) is not None
+            if terms and terms.names(result):
+                current = terms.has_rows_of(result)
             else:
                 # Other rows from the same code are other files, and no change to a reader.
                 same_rows = result.study.fingerprint == newest.study.fingerprint
@@ -159,7 +159,7 @@ def _ask_to_run_again(lost: Sequence[Result], terms: Terms | None, folder: Path)
         labels = sorted({result.plugin.label for result in together})
         say(f"Stale on {study_title(first.study, first.data)}: {', '.join(labels)}.")
         files.append(folder / f"rerun-{store.study_name(first.study)}.toml")
-        write_text(files[-1], as_toml(suite_of(together, terms.suite if terms else load_suite())))
+        write_text(files[-1], as_toml(suite_of(together, terms.suites if terms else load_parts())))
     return (
         f"A reader or the protocol has changed since {len(boards(lost))} of the boards were made. "
         f"Run {' and '.join(map(str, files))}, and publish again; or give --drop-stale."

@@ -12,7 +12,7 @@ from hedgerow.leaderboard.report import Report
 from hedgerow.results import others, store
 from hedgerow.results.record import Result
 from hedgerow.runner.conform import Terms
-from hedgerow.runner.suite import load_suite
+from hedgerow.runner.suite import load_parts
 
 
 def rank(
@@ -29,7 +29,7 @@ def rank(
     paths = [Path(each).expanduser() for each in folders or [store.OUT]]
     given = {"max_p99": max_p99, "max_size": max_size, "max_memory": max_memory}
     limits = build(Limits, "The limit", given)
-    report = merged(store.load_all(paths), Terms(load_suite(suite)) if suite else None)
+    report = merged(store.load_all(paths), Terms(load_parts(suite)) if suite else None)
     return replace(report, others=tuple(others.load_all(paths)), limits=limits)
 
 
@@ -42,7 +42,8 @@ def merged(results: Sequence[Result], terms: Terms | None) -> Report:
         # A stranger's row is to differ from nobody's, but its reproduction may differ from it.
         for sent in grouped(results, lambda result: result.unproven and result.submission):
             terms.enforce(sent)
-        remarks += terms.missing(results)
+        notes = dict.fromkeys(note for suite in terms.suites for note in suite.notes)
+        remarks = [*notes, *remarks, *terms.missing(results)]
     return Report(tuple(proven), preface=(Notes(remarks),))
 
 

@@ -1,16 +1,19 @@
 """Scoring recovery policies."""
 
-import tomllib
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
+from itertools import product
 from pathlib import Path
-from typing import Unpack
+from typing import Self, Unpack
 
 from hedgerow import registry
 from hedgerow.contracts import ContractError, InputError, Recovery, Unsupported
 from hedgerow.contracts.options import parse
 from hedgerow.data.cache import write_text
+from hedgerow.leaderboard.board import grouped
 from hedgerow.leaderboard.recovery import RecoveryReport
 from hedgerow.progress import progress, say
 from hedgerow.recovery import episodes
@@ -21,17 +24,17 @@ from hedgerow.recovery.practice import Practice
 from hedgerow.recovery.scenarios import Scenario, choose
 from hedgerow.recovery.scores import Signal
 from hedgerow.recovery.summary import figures
+from hedgerow.results import store
 from hedgerow.results.measures import Status
 from hedgerow.results.predictions import Packed
 from hedgerow.results.record import Result
 from hedgerow.results.recovery import Cell, RecoveryResult, Trial
 from hedgerow.results.store import OUT
+from hedgerow.runner.choices import Choice, RecoveryChoice
 from hedgerow.runner.chosen import Chosen
 from hedgerow.runner.execution.dispatch import Resources, complete
 from hedgerow.runner.jobs import plan_jobs
-from hedgerow.runner.suite import BUILT_IN, Choice, Overrides, load_suite
-
-DEFAULTS = tomllib.loads((BUILT_IN / "recovery" / "default.toml").read_text(encoding="utf-8"))
+from hedgerow.runner.suite import RECOVERY, Overrides, Suite, load_suite
 
 
 def recover(
@@ -46,83 +49,108 @@ def recover(
     Given a dataset or models, their detectors' scores drive the episodes. Stored ones are reused.
     """
     registry.refresh()
-    out = Path(out).expanduser()
-    settings = list(dict.fromkeys(map(choose, _listed(scenarios or DEFAULTS["scenarios"]))))
-    typed = map(parse, _listed(policies or DEFAULTS["policies"]))
-    named = (
-        Chosen(registry.POLICIES, Choice(name=name, options=dict(given))) for name, given in typed
-    )
-    entrants = list({each.key: each for each in named}.values())
-    real = any(value is not None for value in overrides.values())
-    for scenario in settings:
-        if real and (unused := scenario.model_fields_set & scenario.score_options):
-            raise InputError(f"A real detector gives the scores, so leave out {min(unused)}.")
+    out, real = Path(out).expanduser(), any(value is not None for value in overrides.values())
+    given = {"scenarios": scenarios, "policies": policies}
+    named = {key: [each] if isinstance(each, str) else each for key, each in given.items() if each}
+    trials = Trials.of(RecoveryChoice(**RECOVERY | named, detectors=real))
     out.mkdir(parents=True, exist_ok=True)
-    detectors: Sequence[Result | None] = _detectors(out, overrides) if real else [None]
-
-    done = []
-    rows = len(settings) * (1 + len(detectors) * len(entrants))
-    with progress("Policies", rows, "policies") as bar:
-        for scenario in settings:
-            for result in _trial(scenario, detectors, entrants, out):
-                result.save(out)
-                done.append(result)
-                bar.update()
-    report = RecoveryReport(tuple(done), out)
+    results = trials.complete(first_results(load_suite(**overrides), out) if real else [], out)
+    report = RecoveryReport(tuple(results), out)
     report.write()
     return report
 
 
-def _listed(names: str | Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
-
-
-def _detectors(out: Path, overrides: Overrides) -> list[Result]:
+def first_results(suite: Suite, out: Path) -> list[Result]:
     """Each model's result on its first seed. The baseline joins only if it was asked for."""
-    suite = load_suite(**overrides)
-    suite = suite.model_copy(update={"seeds": suite.seeds[:1], "attacks": ()})
+    suite = suite.model_copy(update={"seeds": suite.seeds[:1], "attacks": (), "unseen": False})
     asked = {model.name for model in suite.models}
-    results = complete(plan_jobs(suite), out, Resources(jobs=0))
-    return [result for result in results.values() if result.model in asked]
+    results = complete(plan_jobs(suite), out, Resources(jobs=0)).values()
+    return [result for result in results if result.model in asked and not result.fold]
 
 
-def _trial(
-    scenario: Scenario,
-    detectors: Sequence[Result | None],
-    entrants: Sequence[Chosen[Recovery]],
-    out: Path,
-) -> Iterator[RecoveryResult]:
-    first = detectors[0]
-    bound = RecoveryResult(
-        policy="oracle",
-        scenario=scenario.name,
-        status="ok",
-        plugin=None,
-        trial=Trial(
-            label=scenario.label,
-            options=scenario.model_dump(mode="json"),
-            study=first.study if first else None,
-            data=first.data if first else None,
-        ),
-        harness=registry.harness(),
-        created=datetime.now(UTC),
-    )
-    # The oracle reads no score, so one run of it bounds every detector.
-    tally = oracle(scenario, episodes.scored(scenario, scenario.signal().test))
-    yield _measured(bound, scenario, tally)
-    for detector in detectors:
-        for entrant in entrants:
+@dataclass(frozen=True)
+class Trials:
+    """Scenarios and policies, with their options checked."""
+
+    scenarios: Sequence[Scenario]
+    policies: Sequence[Chosen[Recovery]]
+    baseline: str
+    real: bool
+    """Whether detectors give the scores."""
+
+    @classmethod
+    def of(cls, choice: RecoveryChoice) -> Self:
+        scenarios = list(dict.fromkeys(map(choose, choice.scenarios)))
+        typed = (Choice(name=name, options=given) for name, given in map(parse, choice.policies))
+        policies = (Chosen(registry.POLICIES, each) for each in typed)
+        for scenario in scenarios:
+            if choice.detectors and (unused := scenario.model_fields_set & scenario.score_options):
+                raise InputError(f"A real detector gives the scores, so leave out {min(unused)}.")
+        distinct = list({each.key: each for each in policies}.values())
+        return cls(scenarios, distinct, choice.baseline, choice.detectors)
+
+    def complete(
+        self, detectors: Sequence[Result], out: Path, force: bool = True
+    ) -> list[RecoveryResult]:
+        """With no detectors, each scenario makes up its own scores."""
+        studies: Sequence[Sequence[Result | None]] = grouped(detectors, lambda each: each.study)
+        rows = [
+            row
+            for scenario, together in product(self.scenarios, studies or [[None]])
+            for row in self._rows(scenario, together, out)
+        ]
+        done = []
+        with progress("Policies", len(rows), "policies") as bar:
+            for blank, play in rows:
+                place = blank.place(out)
+                stored = store.read(RecoveryResult, place) if place.exists() and not force else None
+                if not stored or stored.failed or stored.seed != blank.seed:
+                    stored = play(blank)
+                    stored.save(out)
+                done.append(stored)
+                bar.update()
+        return done
+
+    def _rows(
+        self, scenario: Scenario, detectors: Sequence[Result | None], out: Path
+    ) -> Iterator[tuple[RecoveryResult, Callable[[RecoveryResult], RecoveryResult]]]:
+        """Each row of one board without its figures, and what fills them in."""
+        first = detectors[0]
+        bound = RecoveryResult(
+            policy="oracle",
+            scenario=scenario.name,
+            status="ok",
+            plugin=None,
+            trial=Trial(
+                label=scenario.label,
+                options=scenario.model_dump(mode="json"),
+                study=first.study if first else None,
+                data=first.data if first else None,
+            ),
+            harness=registry.harness(),
+            created=datetime.now(UTC),
+        )
+        yield bound, partial(_bounded, scenario)
+        for detector, policy in product(detectors, self.policies):
             fields = {
-                "policy": entrant.setting.name,
-                "plugin": entrant.setting,
-                "baseline": entrant.setting.label == DEFAULTS["baseline"],
+                "policy": policy.setting.name,
+                "plugin": policy.setting,
+                "baseline": policy.setting.label == self.baseline,
                 "detector": detector.plugin if detector else None,
+                "seed": detector.seed if detector else 0,
             }
-            yield _played(bound.model_copy(update=fields), scenario, detector, entrant.plugin, out)
+            play = partial(_played, scenario, detector, policy.plugin, out)
+            yield bound.model_copy(update=fields), play
+
+
+def _bounded(scenario: Scenario, blank: RecoveryResult) -> RecoveryResult:
+    """The oracle reads no score, so one run of it bounds every detector."""
+    tally = oracle(scenario, episodes.scored(scenario, scenario.signal().test))
+    return _measured(blank, scenario, tally)
 
 
 def _played(
-    blank: RecoveryResult, scenario: Scenario, detector: Result | None, policy: Recovery, out: Path
+    scenario: Scenario, detector: Result | None, policy: Recovery, out: Path, blank: RecoveryResult
 ) -> RecoveryResult:
     def stopped(status: Status, reason: str) -> RecoveryResult:
         return blank.model_copy(update={"status": status, "reason": reason})

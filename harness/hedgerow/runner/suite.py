@@ -1,81 +1,28 @@
 """Suites: what to run, as TOML. The built-in `quick` suite supplies whatever another leaves out."""
 
 import tomllib
-from collections.abc import Iterator, Sequence
-from itertools import product
-from math import prod
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypedDict, Unpack
+from typing import Annotated, Any, Literal, TypedDict, Unpack
 
-from pydantic import Field, InstanceOf, JsonValue, field_validator, model_validator
+from pydantic import Field, field_validator
 
 from hedgerow import registry
-from hedgerow.contracts import Frozen, InputError, Plugin, Task, suggestion
-from hedgerow.contracts.options import build, parse, spell
+from hedgerow.contracts import Frozen, InputError, Task, suggestion
+from hedgerow.contracts.options import build, parse
 from hedgerow.data.protocol import Protocol
+from hedgerow.results.latency import Precision
+from hedgerow.runner.choices import Choice, DatasetChoice, ModelChoice, RecoveryChoice
 from hedgerow.training.adapters import as_model
 
 BUILT_IN = Path(__file__).with_name("suites")
 DEFAULT = "quick"
+RECOVERY = tomllib.loads((BUILT_IN / "recovery" / "default.toml").read_text(encoding="utf-8"))
 MAX_SEEDS = 1000
-MAX_SETTINGS = 1000
+_LISTS = {"datasets", "tasks", "models", "attacks", "companions", "train_fractions", "bundles"}
+_LISTS |= {"notes", "scenarios", "policies"}
 
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
-Values = Annotated[list[JsonValue], Field(min_length=1)]
-
-
-class Choice(Frozen):
-    """A plugin and its options, written as `name:key=value` or as a table."""
-
-    name: str
-    options: dict[str, JsonValue] = Field(default_factory=dict)
-    folder: Path = Path()
-    """Where its relative paths start."""
-    given: InstanceOf[Plugin] | None = Field(None, exclude=True)
-    """The plugin itself, where it was handed over in Python and has no entry point."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_text(cls, given: Any) -> Any:
-        given = {"name": given} if isinstance(given, str) else given
-        if isinstance(given, dict) and isinstance(given.get("name"), str):
-            name, options = parse(given["name"])
-            more = given.get("options", {})
-            return given | {"name": name, "options": options | more if type(more) is dict else more}
-        return given
-
-
-class DatasetChoice(Choice):
-    data: Path | None = None
-    fingerprint: str | None = Field(None, min_length=12)
-    """Pins the rows, so that results can be checked against the suite without the data."""
-
-    @property
-    def files(self) -> str:
-        return (self.folder / self.data.expanduser()).resolve().name if self.data else ""
-
-
-class ModelChoice(Choice):
-    sweep: dict[str, Values] = Field(default_factory=dict)
-    """Every combination gets a row of its own on the board."""
-    grid: dict[str, Values] = Field(default_factory=dict)
-    """Only the combination that is best on validation rows gets one."""
-
-    @model_validator(mode="after")
-    def _bounded(self) -> Self:
-        if prod(map(len, [*self.sweep.values(), *self.grid.values()])) > MAX_SETTINGS:
-            raise ValueError(f"a model may have at most {MAX_SETTINGS} settings")
-        if twice := sorted(self.sweep.keys() & self.grid.keys()):
-            raise ValueError(f"{twice[0]} is in both the sweep and the grid")
-        return self
-
-    def rows(self) -> Iterator[list[Choice]]:
-        """For each row of the board, the settings that compete for it."""
-        for swept in _combinations(self.sweep):
-            yield [
-                self.model_copy(update={"options": self.options | swept | tried})
-                for tried in _combinations(self.grid)
-            ]
 
 
 class Suite(Frozen):
@@ -101,6 +48,12 @@ class Suite(Frozen):
     test_dataset: DatasetChoice | None = None
     tuning_budget: int = Field(1, ge=1)
     """How many settings of one model may be sent to its boards, if the suite lists fewer."""
+    explanations: bool = False
+    bundles: tuple[Precision, ...] = ()
+    """Export each model's first detector in these precisions, and time it on this machine."""
+    recovery: RecoveryChoice | None = None
+    notes: tuple[str, ...] = ()
+    """Sentences that go before the boards."""
 
     @field_validator("seeds", "split_seeds", mode="before")
     @classmethod
@@ -119,10 +72,16 @@ class Suite(Frozen):
         name, options = parse(protocol)
         return build(Protocol, "The protocol", {"name": name, **options})
 
+    @field_validator("recovery", mode="before")
+    @classmethod
+    def _over_defaults(cls, given: Any) -> Any:
+        return RECOVERY | _listed(given) if isinstance(given, dict) else given
+
 
 class Overrides(TypedDict, total=False):
     """What the command line, or a call from Python, may change in a suite."""
 
+    parts: str | Sequence[str] | None
     dataset: str | None
     data: str | Path | None
     task: str | None
@@ -134,43 +93,66 @@ class Overrides(TypedDict, total=False):
     max_rows: int | None
 
 
-def load_suite(suite: str | Path | None = None, **overrides: Unpack[Overrides]) -> Suite:
-    """A file or a built-in suite, with the overrides applied."""
+def load_parts(suite: str | Path | None = None, **overrides: Unpack[Overrides]) -> list[Suite]:
+    """Each part of a file or a built-in suite, with the overrides applied. Most have one."""
     registry.refresh()
     for key in overrides.keys() - Overrides.__annotations__.keys():
         raise InputError(
             f"There is no option {key!r}. {suggestion(key, Overrides.__annotations__)}"
         )
-    given: dict[str, Any] = {key: value for key, value in overrides.items() if value is not None}
-    for key in given.keys() & {"dataset", "task"}:
-        given[f"{key}s"] = given.pop(key)
-    data, given = given.pop("data", None), _listed(given)
+    given = _listed({key: value for key, value in overrides.items() if value is not None})
+    wanted, dataset, data = (given.pop(key, None) for key in ("parts", "dataset", "data"))
+    if "task" in given:
+        given |= _listed({"tasks": given.pop("task")})
     if "models" in given:
         given["models"] = [m if isinstance(m, str | dict) else _handed(m) for m in given["models"]]
-    fields = _read(_find(DEFAULT)) | (_read(_find(suite)) if suite else {})
-    loaded = build(Suite, "The suite", fields | given)
-    if "datasets" in given:
-        listed = build(
-            Suite, "The suite", fields | given | {"datasets": fields["datasets"]}
-        ).datasets
-        chosen = tuple(each for asked in loaded.datasets for each in _as_listed(asked, listed))
-        loaded = loaded.model_copy(update={"datasets": chosen})
-    if data is None:
-        return loaded
-    if len(loaded.datasets) > 1:
-        raise InputError("The suite has several datasets. Say with --dataset which --data is for.")
-    dataset = loaded.datasets[0].model_copy(update={"data": Path(data).expanduser().absolute()})
-    return loaded.model_copy(update={"datasets": (dataset,)})
+
+    written = _parts(_find(suite or DEFAULT))
+    wanted = [wanted] if isinstance(wanted, str) else wanted
+    for name in set(wanted or ()) - written.keys():
+        raise InputError(f"The suite has no part {name!r}. {suggestion(name, written)}")
+    parts = {
+        name: build(Suite, f"The suite's part {name!r}" if name else "The suite", fields | given)
+        for name, fields in written.items()
+    }
+    several = len({each.name for part in parts.values() for each in part.datasets}) > 1
+    chosen = [parts[name] for name in wanted or parts]
+    if dataset is not None:
+        asked = next(iter(written.values())) | given | _listed({"datasets": dataset})
+        chosen = _narrowed(chosen, build(Suite, "The suite", asked).datasets)
+    return chosen if data is None else _located(chosen, Path(data).expanduser(), several)
 
 
-def _as_listed(asked: DatasetChoice, listed: Sequence[DatasetChoice]) -> list[DatasetChoice]:
-    """Naming one of the suite's datasets keeps where its files are, and its fingerprint."""
-    named = [each for each in listed if each.name == asked.name]
-    typed = [(each, {(k, spell(v)) for k, v in each.options.items()}) for each in named]
-    if same := [each for each, options in typed if asked.options.items() <= options]:
-        return same
-    place = next((each.folder / each.data.expanduser() for each in named if each.data), None)
-    return [asked.model_copy(update={"data": asked.data or place})]
+def load_suite(suite: str | None = None, **overrides: Unpack[Overrides]) -> Suite:
+    """A built-in suite that has one part."""
+    (whole,) = load_parts(suite, **overrides)
+    return whole
+
+
+def _narrowed(parts: Sequence[Suite], asked: Sequence[DatasetChoice]) -> list[Suite]:
+    """Naming one of the suite's datasets keeps its parts, its files and its fingerprint."""
+    listed = [each for part in parts for each in part.datasets]
+    others = [each.beside(listed) for each in asked if not each.among(listed)]
+    kept = ((*(same for e in asked for same in e.among(part.datasets)), *others) for part in parts)
+    return [p.model_copy(update={"datasets": d}) for p, d in zip(parts, kept, strict=True) if d]
+
+
+def _located(parts: Sequence[Suite], data: Path, several: bool) -> list[Suite]:
+    """For a suite of several datasets, `data` may be a folder with an entry named for each."""
+    listed = [each for part in parts for each in part.datasets]
+    places = {e.name: data / e.name for e in listed if several and (data / e.name).exists()}
+    if not places and len({(each.name, each.data) for each in listed}) > 1:
+        names = ", ".join(dict.fromkeys(each.name for each in listed))
+        raise InputError(
+            "The suite has several datasets. Say with --dataset which --data is for, or give a "
+            f"folder that holds each under its name ({names})."
+        )
+    places = places or {listed[0].name: data}
+
+    def placed(part: Suite) -> tuple[DatasetChoice, ...]:
+        return tuple(e.at(places[e.name]) if e.name in places else e for e in part.datasets)
+
+    return [part.model_copy(update={"datasets": placed(part)}) for part in parts]
 
 
 def _handed(model: object) -> dict[str, object]:
@@ -186,16 +168,30 @@ def _find(suite: str | Path) -> Path:
     return path
 
 
+def _parts(path: Path) -> dict[str, dict[str, Any]]:
+    """The fields of each part, over those at the top of the file, over the default suite's."""
+    top = _placed(_read(_find(DEFAULT)), BUILT_IN) | _placed(_read(path), path.parent)
+    parts = top.pop("parts", None) or {"": {}}
+    if not (isinstance(parts, dict) and all(isinstance(each, dict) for each in parts.values())):
+        raise InputError(f"In {path}, start each part with a line such as [parts.attacks].")
+    return {name: top | _placed(part, path.parent) for name, part in parts.items()}
+
+
 def _read(path: Path) -> dict[str, Any]:
     try:
-        fields = _listed(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
 
+
+def _placed(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Each choice learns where its relative paths start."""
+
     def placed(choice: Any) -> Any:
         table = {"name": choice} if isinstance(choice, str) else choice
-        return {"folder": path.parent} | table if isinstance(table, dict) else table
+        return {"folder": folder} | table if isinstance(table, dict) else table
 
+    fields = _listed(fields)
     for key in fields.keys() & {"datasets", "models", "attacks", "companions"}:
         fields[key] = [placed(choice) for choice in fields[key]]
     for key in fields.keys() & {"baseline", "surrogate", "test_dataset"}:
@@ -205,10 +201,5 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _listed(fields: dict[str, Any]) -> dict[str, Any]:
     """One value may stand for a list of one."""
-    names = {"datasets", "tasks", "models", "attacks", "companions", "train_fractions"}
-    lists = fields.keys() & names
+    lists = fields.keys() & _LISTS
     return fields | {k: [fields[k]] for k in lists if not isinstance(fields[k], list | tuple)}
-
-
-def _combinations(values: dict[str, list[JsonValue]]) -> Iterator[dict[str, JsonValue]]:
-    return (dict(zip(values, each, strict=True)) for each in product(*values.values()))

@@ -1,23 +1,26 @@
 """Checking stored rows: that their figures follow from their predictions, and can be made again."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
 
-import numpy as np
-
-from hedgerow.contracts import InputError, suggestion
-from hedgerow.evaluation.consistency import inconsistency
-from hedgerow.leaderboard.board import AGREEMENT, grouped, study_title
+from hedgerow.contracts import InputError, JobFailed, suggestion
+from hedgerow.evaluation.consistency import cost_inconsistency, inconsistency
+from hedgerow.leaderboard.board import grouped, study_title
 from hedgerow.leaderboard.document import plain
-from hedgerow.results import store
+from hedgerow.leaderboard.recovery import RecoveryBoard
+from hedgerow.results import others, store
+from hedgerow.results.latency import LatencyResult
 from hedgerow.results.record import Result
+from hedgerow.results.study import Data, Setting, Study
+from hedgerow.runner import reproduce
 from hedgerow.runner.again import suite_of
-from hedgerow.runner.execution.dispatch import Resources, complete
-from hedgerow.runner.jobs import plan_jobs
-from hedgerow.runner.suite import Suite, load_suite
+from hedgerow.runner.choices import DatasetChoice
+from hedgerow.runner.reproduce import Figure
+from hedgerow.runner.suite import Suite, load_parts
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,28 @@ class Verdict:
         return plain(f"{self.status}: {self.model} on {self.board}: {self.detail}")
 
 
+@dataclass(frozen=True)
+class _Row:
+    """Of any kind of board."""
+
+    board: str
+    label: str
+    plugins: Sequence[Setting | None]
+    study: Study | None
+    data: Data | None
+    fault: Callable[[], str | None] | None
+    """None where it stores nothing that its figures could be held to."""
+    again: Callable[[Sequence[Suite], Path], Iterable[Figure]]
+
+    def named(self, model: str | None, dataset: str | None, task: str | None) -> bool:
+        names = [name for each in self.plugins if each for name in (each.name, each.label)]
+        return (
+            model in (None, self.label, *names)
+            and (self.data.answers_to(dataset) if self.data else dataset is None)
+            and task in (None, self.study and self.study.task)
+        )
+
+
 def verify(
     *folders: str | Path,
     model: str | None = None,
@@ -50,72 +75,75 @@ def verify(
     Training again finds its files through `data` or the suite. When it reproduces a row that was
     sent from outside, the new results go under `out`, and it is those that rank.
     """
-    sources = load_suite(suite, dataset=dataset)
-    stored = store.load_all(Path(each).expanduser() for each in folders or [store.OUT])
-    results = [
-        result
-        for result in stored
-        if result.status == "ok"
-        and model in (None, result.model, result.plugin.label)
-        and result.data.answers_to(dataset)
-        and task in (None, result.study.task)
-    ]
-    if not results:
-        hint = suggestion(model, {result.plugin.label for result in stored}) if model else ""
+    sources = load_parts(suite, dataset=dataset, data=data if suite else None)
+    paths = [Path(each).expanduser() for each in folders or [store.OUT]]
+    stored = [row for row in _rows(paths, Path(out).expanduser()) if train or row.fault]
+    rows = [row for row in stored if row.named(model, dataset, task)]
+    if not rows:
+        hint = suggestion(model, {row.label for row in stored}) if model else ""
         raise InputError(f"No stored score has that model, dataset and task. {hint}".strip())
-    verdicts = []
+    return [_verdict(row, _placed(sources, row, None if suite else data), train) for row in rows]
+
+
+def _rows(folders: Sequence[Path], out: Path) -> Iterator[_Row]:
+    results = (result for result in store.load_all(folders) if result.status == "ok")
     for row in grouped(results, lambda r: (r.study, r.plugin.label, r.grid, r.submission)):
-        first = row[0]
-        verdict = Verdict(
-            study_title(first.study, first.data), first.plugin.label, "consistent", ""
-        )
-        if fault := next(filter(None, map(inconsistency, row)), None):
-            verdicts.append(replace(verdict, status="inconsistent", detail=fault))
-        elif train:
-            again = _trained(row, suite_of(row, sources, Path(data) if data else None))
-            verdicts.append(_judged(verdict, row, again, Path(out).expanduser()))
-        else:
-            verdicts.append(replace(verdict, detail="its figures follow from its predictions"))
-    return verdicts
+        study, data, plugin = row[0].study, row[0].data, row[0].plugin
+        checks = partial(_first_fault, row), partial(_detection, row, out)
+        yield _Row(study_title(study, data), plugin.label, [plugin], study, data, *checks)
+    for each in others.load_all(folders):
+        if isinstance(each, LatencyResult):
+            made, again = each.bundle, partial(reproduce.bundle, each)
+            board = f"Hardware: {made.board}"
+            yield _Row(board, made.label, [made.model], made.study, made.data, None, again)
+        elif each.plugin and each.status == "ok":
+            board, plugins = RecoveryBoard([each]).title, [each.plugin, each.detector]
+            fault, again = partial(cost_inconsistency, each), partial(reproduce.policy, each)
+            yield _Row(board, each.name, plugins, each.trial.study, each.trial.data, fault, again)
 
 
-def _trained(row: Sequence[Result], suite: Suite) -> list[Result] | str:
-    """The row's jobs, fitted afresh, or why they cannot be."""
-    first, wanted = row[0], {(result.seed, result.fold) for result in row}
-    planned = plan_jobs(suite.model_copy(update={"attacks": ()}))
-    jobs = {
-        replace(job, entrant=replace(job.entrant, grid=first.grid)): cut
-        for job, cut in planned.items()
-        if (job.study, job.entrant.model.setting.name) == (first.study, first.model)
-        and (job.seed, job.fold) in wanted
-    }
-    if not jobs:
-        found = next(iter(planned)).study
-        return (
-            f"it has the fingerprint {first.study.fingerprint} and protocol version "
-            f"{first.study.protocol_version}; here they are {found.fingerprint} and "
-            f"{found.protocol_version}"
-        )
-    with TemporaryDirectory() as scratch:
-        again = list(complete(jobs, Path(scratch), Resources(), force=True).values())
-    return next((f"it failed here: {r.reason}" for r in again if r.status != "ok"), again)
+def _first_fault(row: Sequence[Result]) -> str | None:
+    return next(filter(None, map(inconsistency, row)), None)
 
 
-def _judged(
-    verdict: Verdict, row: Sequence[Result], again: list[Result] | str, out: Path
-) -> Verdict:
-    if isinstance(again, str):
-        return replace(verdict, status="not reproduced", detail=again)
-    claimed, found = ([r.metrics.mcc for r in each if r.metrics] for each in (row, again))
-    # On another processor a network takes another path, much as it does from another seed.
-    tolerance = max(AGREEMENT, 2 * np.std(found) / np.sqrt(max(len(found) - 1, 1)))
-    detail = (
-        f"MCC {np.mean(claimed):.4f} stored, {np.mean(found):.4f} here, tolerance {tolerance:.4f}"
+def _placed(sources: Sequence[Suite], row: _Row, data: str | Path | None) -> Sequence[Suite]:
+    """With no suite to name the datasets, `data` serves whichever the row has."""
+    if not (data and row.data):
+        return sources
+    name = row.data.plugin.name
+    named = [each for each in sources[0].datasets if each.name == name] or [
+        DatasetChoice(name=name)
+    ]
+    return [sources[0].model_copy(update={"datasets": [each.at(Path(data)) for each in named]})]
+
+
+def _verdict(row: _Row, sources: Sequence[Suite], train: bool) -> Verdict:
+    verdict = partial(Verdict, row.board, row.label)
+    if fault := row.fault and row.fault():
+        return verdict("inconsistent", fault)
+    if not train:
+        return verdict("consistent", "its figures follow from what is stored with them")
+    try:
+        with TemporaryDirectory() as scratch:
+            figures = list(row.again(sources, Path(scratch)))
+    except JobFailed as reason:
+        return verdict("not reproduced", str(reason))
+    return verdict(
+        "reproduced" if _agree(figures) else "not reproduced", "; ".join(map(str, figures))
     )
-    if abs(np.mean(claimed) - np.mean(found)) > tolerance:
-        return replace(verdict, status="not reproduced", detail=detail)
-    if row[0].unproven:
+
+
+def _detection(
+    row: Sequence[Result], out: Path, sources: Sequence[Suite], scratch: Path
+) -> list[Figure]:
+    again = reproduce.trained(row, suite_of(row, sources), scratch)
+    figures = list(reproduce.detection(row, again))
+    if row[0].unproven and _agree(figures):
         credit = None if row[0].baseline else row[0].submission
         for result in again:
             store.save(result.model_copy(update={"submission": credit}), out)
-    return replace(verdict, status="reproduced", detail=detail)
+    return figures
+
+
+def _agree(figures: Iterable[Figure]) -> bool:
+    return all(figure.excess <= 0 for figure in figures)

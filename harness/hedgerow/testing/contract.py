@@ -9,8 +9,8 @@ from unittest import SkipTest
 from hedgerow import registry
 from hedgerow.contracts import ContractError, InputError, Unsupported, suggestion
 from hedgerow.contracts.options import parse
+from hedgerow.runner.choices import DatasetChoice
 from hedgerow.runner.chosen import Chosen
-from hedgerow.runner.suite import DatasetChoice
 from hedgerow.testing.datasets import DatasetProbe
 from hedgerow.testing.models import ModelProbe
 from hedgerow.testing.probe import Probe

@@ -6,8 +6,8 @@ from hedgerow.contracts import Table
 from hedgerow.data.protocol import Plan, Protocol
 from hedgerow.data.sample import Sample
 from hedgerow.data.split import cuts
+from hedgerow.runner.choices import DatasetChoice
 from hedgerow.runner.datasets import open_dataset
-from hedgerow.runner.suite import DatasetChoice
 from hedgerow.testing.probe import Probe, require
 
 _ROWS = 50_000

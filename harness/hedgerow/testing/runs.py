@@ -19,7 +19,7 @@ class AttackProbe(Probe):
     @cached_property
     def _target(self) -> Target:
         with TemporaryDirectory() as out:
-            trained = next(detectors(load_suite("check"), Path(out)))
+            trained = next(detectors([load_suite("check")], Path(out)))
         return replace(aim(trained.detector, trained.split), surrogate=trained.detector)
 
     def check_keeps_to_its_budget(self) -> None:

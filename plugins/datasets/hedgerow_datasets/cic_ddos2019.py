@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from functools import reduce
 from operator import add
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import polars as pl
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, model_validator
 
 from hedgerow.contracts import Dataset, InputError, Schema, Table
 from hedgerow.data.read import Contents, Files, Sheet, find_files, plain
@@ -38,6 +38,35 @@ _THIRTEEN = ("BENIGN", "WebDDoS", *(name for name in _FAMILIES if name != "Portm
 _SEVEN = ("BENIGN", "DrDoS_LDAP", "DrDoS_MSSQL", "DrDoS_NetBIOS", "DrDoS_UDP", "UDP-lag", "Syn")
 _NAMES = {plain(name): name for name in _THIRTEEN} | _TESTING_DAY_NAMES
 
+# Tables 5 to 7 of Ferrag et al.: training and test rows, or for 13 classes all rows.
+_PAPER_SIZES = {
+    "2": {"BENIGN": (56_101, 17_146), "Attack": (997_054, 314_716)},
+    "7": {
+        "BENIGN": (56_101, 17_146),
+        "DrDoS_LDAP": (619_251, 150_701),
+        "DrDoS_MSSQL": (619_446, 157_076),
+        "DrDoS_NetBIOS": (619_700, 136_729),
+        "DrDoS_UDP": (618_696, 150_706),
+        "Syn": (790_662, 150_416),
+        "UDP-lag": (183_662, 1_873),
+    },
+    "13": {
+        "BENIGN": (56_101, 0),
+        "DrDoS_DNS": (96_567, 0),
+        "DrDoS_LDAP": (99_943, 0),
+        "DrDoS_MSSQL": (95_700, 0),
+        "DrDoS_NetBIOS": (93_560, 0),
+        "DrDoS_NTP": (76_457, 0),
+        "DrDoS_SNMP": (91_578, 0),
+        "DrDoS_SSDP": (98_576, 0),
+        "DrDoS_UDP": (97_932, 0),
+        "Syn": (99_983, 0),
+        "TFTP": (72_116, 0),
+        "UDP-lag": (74_203, 0),
+        "WebDDoS": (439, 0),
+    },
+}
+
 
 class CicDdos2019(Dataset):
     """Two days of reflection and flood attacks, with 76 CICFlowMeter features."""
@@ -52,6 +81,15 @@ class CicDdos2019(Dataset):
     """Pool both days, or train on 01-12 and test on 03-11."""
     layout: Literal["original", "kaggle"] | None = None
     """Which files to read, where the folder holds both layouts."""
+    sizes: Literal["all", "paper"] = "all"
+    """Draw no more rows of each class than that paper does."""
+
+    @model_validator(mode="after")
+    def _as_in_the_paper(self) -> Self:
+        papers = {"2": "day", "7": "day", "13": "pooled"}
+        if self.sizes == "paper" and papers.get(self.classes) != self.split:
+            raise ValueError("sizes=paper needs classes=13, or classes=2 or 7 with split=day")
+        return self
 
     def load(self, path: Path | None) -> Table:
         if path is None:
@@ -74,6 +112,7 @@ class CicDdos2019(Dataset):
             time=found.time,
             test="testing day" if self.split == "day" else None,
             excluded=found.present(cicflowmeter.EXCLUDED),
+            quotas=_PAPER_SIZES[self.classes] if self.sizes == "paper" else {},
             families=_FAMILIES,
             feature_set="cicflowmeter",
             rules=CicFlowMeterRules(),

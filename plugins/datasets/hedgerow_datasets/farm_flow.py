@@ -37,6 +37,8 @@ class FarmFlow(Dataset):
 
     layout: Literal["raw", "binary", "multiclass"] | None = None
     """The raw flows (the default, where they are found), or one of the authors' two splits."""
+    split: Literal["authors", "pooled"] = "authors"
+    """Test on the authors' test file, or pool it with their training file and split anew."""
 
     def load(self, path: Path | None) -> Table:
         files = find_files(path or download_from_zenodo("10964648", "farm-flow.zip"))
@@ -45,7 +47,7 @@ class FarmFlow(Dataset):
         files = files.one_kind(_layout, "layout", self.layout or raw)
         layout = _layout(files.sheets[0])
         found = _raw(files) if layout == "raw" else _authors_split(files)
-        fixed = "authors' test" in found.frame.collect_schema()
+        fixed = self.split == "authors" and "authors' test" in found.frame.collect_schema()
         coded = {} if layout == "raw" else {"traffic": "the label, as a code"}
         schema = Schema(
             label=found.label,
@@ -65,7 +67,7 @@ class FarmFlow(Dataset):
                 f"The authors' {layout} files, already scaled, with training rows oversampled. "
                 "The names of their class codes are inferred.",
             )
-        if layout != "raw" and not fixed:
+        if layout != "raw" and self.split == "authors" and not fixed:
             caveats += ("Only one side of the authors' split was given, and it was split anew.",)
         return Table(found.frame, schema, found.reading, caveats)
 

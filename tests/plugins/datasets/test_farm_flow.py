@@ -64,6 +64,11 @@ def test_the_authors_split_keeps_its_test_rows_and_hides_its_codes(tmp_path, lay
     assert (schema.features, schema.scaled) == (FARM_FLOW_FEATURES, True)
 
 
+def test_the_authors_files_can_be_pooled_for_cross_validation(tmp_path):
+    table = FarmFlow(layout="binary", split="pooled").load(archive(tmp_path, FILES))
+    assert (table.schema.test, len(table.frame.collect()), table.sample) == (None, 3, True)
+
+
 @pytest.mark.parametrize("text", [coded(0, 4, normal=0), coded(4, 8)])
 def test_codes_that_are_not_the_known_ones_are_refused(tmp_path, text):
     with pytest.raises(InputError, match="not the known 0 to 7"):

@@ -126,3 +126,17 @@ def test_table_finds_the_leaks_that_the_known_datasets_list(shared):
     ids = {"id", "Flow ID", "Src IP", "Src Port", "Dst IP", "Dst Port", "Timestamp"}
     assert set(table.schema.excluded) == ids | {"Attempted Category"}
     assert table.schema.time == "Timestamp"
+
+
+def test_the_papers_sizes_name_every_class(shared):
+    options = {"classes": 7, "split": "day", "layout": "kaggle"}
+    paper = CicDdos2019(sizes="paper", **options).load(shared("cic_ddos2019"))
+    labels = paper.frame.select(paper.schema.label).unique().collect().to_series()
+    assert set(labels) == set(paper.schema.quotas)
+    # Table 6 of the paper, without its "Others".
+    assert [sum(side) for side in zip(*paper.schema.quotas.values(), strict=True)] == [
+        3_507_518,
+        764_647,
+    ]
+    with pytest.raises(ValueError, match="needs classes=13"):
+        CicDdos2019(sizes="paper")
