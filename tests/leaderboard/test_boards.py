@@ -46,7 +46,7 @@ def test_different_studies_never_share_a_board():
     assert [len(board.results) for board in report.boards] == [2] * 5
     assert "0.0% of test rows (0 of 120) were also in train" in words(report)
     first, other = run(seeds=1).results
-    assert len(Report((first, changed(other, "study", protocol_version=2))).boards) == 2
+    assert len(Report((first, changed(other, "study", protocol_version=1))).boards) == 2
 
 
 def test_a_grids_winner_is_chosen_on_validation_rows_even_if_it_loses_on_test(tmp_path):
