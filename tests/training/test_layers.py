@@ -7,6 +7,8 @@ import pytest
 from flax import nnx
 
 from hedgerow.training import GRU, LSTM, BatchNorm, Bidirectional, Conv, Dense, ParallelConv, keys
+from hedgerow.training.layers import blocks
+from hedgerow.training.layers.conv import speed_up
 
 
 def rngs():
@@ -73,6 +75,40 @@ def test_conv(length, inputs, width):
     assert_same(lambda: Conv(inputs, 8, width, rngs=rngs()), plain_conv, (length, 3, inputs))
 
 
+@pytest.mark.parametrize("outputs", [8, 32])
+def test_conv_on_many_rows_works_block_by_block(outputs, monkeypatch):
+    monkeypatch.setattr(blocks, "CELLS", 4 * 10 * 32)
+    assert_same(lambda: Conv(32, outputs, 3, rngs=rngs()), plain_conv, (10, 14, 32))
+
+
+@pytest.mark.parametrize(
+    ("inputs", "width", "options"),
+    [
+        (32, 3, {}),
+        (1, 4, {"use_bias": False}),
+        (1, 4, {"strides": 2}),
+        (3, 3, {"strides": 3, "padding": "VALID"}),
+        (3, 2, {"kernel_dilation": 3}),
+        (3, 3, {"padding": "CAUSAL", "kernel_dilation": 2}),
+        (3, 3, {"padding": "CIRCULAR"}),
+        (3, 3, {"padding": [(2, 0)]}),
+        (3, 3, {"padding": 1, "input_dilation": 2}),
+        (4, 3, {"feature_group_count": 2}),
+    ],
+)
+def test_flaxs_conv_gives_the_same_once_it_is_sped_up(inputs, width, options):
+    def make():
+        layer = nnx.Conv(inputs, 6, width, **options, rngs=rngs())
+        speed_up(layer)
+        return layer
+
+    def plain(layer, x):
+        layer.conv_general_dilated = jax.lax.conv_general_dilated
+        return layer(x)
+
+    assert_same(make, plain, (3, 11, inputs))
+
+
 def test_parallel_conv():
     def plain(layer, x):
         return jnp.concatenate([plain_conv(branch, x) for branch in layer.branches], axis=-1)
@@ -80,7 +116,7 @@ def test_parallel_conv():
     assert_same(lambda: ParallelConv(2, 4, (1, 2, 3, 5), rngs=rngs()), plain, (7, 3, 2))
 
 
-@pytest.mark.parametrize("shape", [(7, 5, 4), (9, 4), (1, 4)])
+@pytest.mark.parametrize("shape", [(7, 5, 4), (6, 4, 4), (9, 4), (1, 4)])
 def test_batch_norm(shape):
     assert_same(lambda: BatchNorm(4, rngs=rngs()), plain_batch_norm, shape)
 

@@ -39,6 +39,12 @@ class Ordinary(FlaxModel):
         )
 
 
+class Grouped(FlaxModel):
+    def module(self, inputs, outputs, rngs):
+        convolution = nnx.Conv(inputs, 2 * outputs, 1, feature_group_count=2, rngs=rngs)
+        return nnx.Sequential(lambda x: x[:, None], convolution, lambda x: x[:, 0, ::2])
+
+
 def test_training_is_adam_on_weighted_cross_entropy_plus_kerass_l2():
     rows = TRAIN[(TRAIN.y > 0) | (np.arange(90) < 15)]
     model = Linear(epochs=5, batch_size=100, learning_rate=0.02, class_weights=True, l2=0.1)
@@ -117,12 +123,26 @@ def test_ordinary_layers_train_and_batch_norm_is_right_after_a_short_run():
     assert (detector.predict(VALIDATION.x).decisions == VALIDATION.y).mean() > 0.9
 
 
-@pytest.mark.parametrize(("kind", "looped"), [(Ordinary, False), (Linear, True)])
-def test_steps_are_compiled_into_a_loop_unless_they_convolve(kind, looped, monkeypatch):
+@pytest.mark.parametrize(("kind", "looped"), [(Grouped, False), (Ordinary, True), (Linear, True)])
+def test_steps_are_compiled_into_a_loop_unless_they_need_the_convolution_primitive(
+    kind, looped, monkeypatch
+):
     loops, repeat = [], Program._repeat
     monkeypatch.setattr(Program, "_repeat", lambda *given: loops.append(1) or repeat(*given))
     kind(epochs=1, learning_rate=0.123).fit(PROBLEM, TRAIN, VALIDATION, seed=0)
     assert bool(loops) == looped
+
+
+def test_another_scaling_compiles_no_step(caplog):
+    class Plain(FlaxModel):
+        module = Linear.module
+
+    with jax.log_compiles():
+        Plain(epochs=3).fit(PROBLEM, TRAIN, VALIDATION, seed=0)
+        assert "_repeat" in caplog.text
+        caplog.clear()
+        Plain(epochs=3, scaling="signed_log").fit(PROBLEM, TRAIN, VALIDATION, seed=0)
+        assert "_repeat" not in caplog.text
 
 
 def test_another_seed_or_batch_size_compiles_nothing(caplog):

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from hedgerow.training.anomaly import benign_rows as benign_rows
     from hedgerow.training.anomaly import choose_threshold as choose_threshold
     from hedgerow.training.chunks import in_chunks as in_chunks
+    from hedgerow.training.chunks import on_all_cores as on_all_cores
+    from hedgerow.training.compiler import compiled as compiled
     from hedgerow.training.estimator import EstimatorDetector as EstimatorDetector
     from hedgerow.training.estimator import EstimatorModel as EstimatorModel
     from hedgerow.training.flax_detector import FlaxDetector as FlaxDetector
@@ -40,7 +42,8 @@ else:
     _HOMES = {
         "data.preprocess": "Clip Preprocessor Scaling",
         "training.anomaly": "Threshold attack_odds benign_rows choose_threshold",
-        "training.chunks": "in_chunks",
+        "training.chunks": "in_chunks on_all_cores",
+        "training.compiler": "compiled",
         "training.estimator": "EstimatorDetector EstimatorModel",
         "training.flax_detector": "FlaxDetector",
         "training.flax_model": "FlaxModel",

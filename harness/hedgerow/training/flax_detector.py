@@ -13,7 +13,9 @@ from safetensors.numpy import load_file, save_file
 
 from hedgerow.contracts import Detector, Graph, Matrix, Prediction, Tensor, TrainingLog
 from hedgerow.data.preprocess import Preprocessor
-from hedgerow.training.chunks import in_chunks
+from hedgerow.training.chunks import on_all_cores
+from hedgerow.training.compiler import compiled
+from hedgerow.training.cost import Cost
 from hedgerow.training.recipe import class_logits
 from hedgerow.training.skeleton import Skeleton, arrays
 
@@ -44,6 +46,7 @@ class FlaxDetector(Detector):
         self.keeps_rows = getattr(module, "keeps_rows", False)
         counted = jax.tree.leaves(nnx.state(module, (nnx.Param, nnx.BatchStat)))
         self.parameters = sum(array.size for array in counted)
+        self.cost = Cost.of(module, preprocessor.sources.shape)
         self._figures = dict(figures)
         self._weights, structure = jax.tree.flatten(jax.device_put((preprocessor, arrays(module))))
         self._compiled = _compile(Skeleton.of(module), structure)
@@ -51,7 +54,7 @@ class FlaxDetector(Detector):
     @property
     def pure_logits(self) -> Callable[[jax.Array], jax.Array]:
         """`logits` for JAX to trace. It is a pytree, so a jitted attack can take it as an input."""
-        return jax.tree_util.Partial(self._compiled.logits, self._weights)
+        return jax.tree_util.Partial(self._compiled.pure, self._weights)
 
     def predict(self, x: Matrix) -> Prediction:
         return Prediction.highest(self._apply(self._compiled.scores, x))
@@ -76,7 +79,8 @@ class FlaxDetector(Detector):
 
     def _apply(self, function: Callable[..., jax.Array], *columns: Matrix) -> Matrix:
         rows = [np.asarray(column, np.float32) for column in columns]
-        answer: Matrix = in_chunks(partial(function, self._weights), *rows)
+        size = 1 if len(rows[0]) == 1 else self.cost.rows_at_once
+        answer: Matrix = on_all_cores(partial(function, self._weights), *rows, size=size)
         return answer
 
 
@@ -100,6 +104,7 @@ def _lasting(module: nnx.Module) -> tuple[dict[str, jax.Array], Any]:
 
 
 class _Compiled(NamedTuple):
+    pure: Callable[..., jax.Array]
     logits: Callable[..., jax.Array]
     scores: Callable[..., jax.Array]
     gradients: Callable[..., jax.Array]
@@ -119,4 +124,4 @@ def _compile(skeleton: Skeleton, structure: Any) -> _Compiled:
     def gradients(weights: list[jax.Array], x: jax.Array, by_class: jax.Array) -> Any:
         return jax.grad(lambda x: (by_class * logits(weights, x)).sum())(x)
 
-    return _Compiled(jax.jit(logits), jax.jit(scores), jax.jit(gradients))
+    return _Compiled(jax.jit(logits), compiled(logits), compiled(scores), compiled(gradients))

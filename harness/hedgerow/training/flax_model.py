@@ -1,11 +1,12 @@
 """The path for Flax modules."""
 
 from abc import abstractmethod
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 import jax
-import jax.numpy as jnp
 import optax
 from flax import nnx
 from pydantic import model_validator
@@ -14,6 +15,7 @@ from hedgerow.contracts import ContractError, Model, Problem, Rows, TrainingLog,
 from hedgerow.data.preprocess import Clip, Preprocessor, Scaling
 from hedgerow.training import keys
 from hedgerow.training.adversarial import Adversarial, boxed, hardened
+from hedgerow.training.cost import ROWS, traced
 from hedgerow.training.flax_detector import LOG, FlaxDetector, load_weights
 from hedgerow.training.recipe import (
     BatchSize,
@@ -22,9 +24,7 @@ from hedgerow.training.recipe import (
     LearningRate,
     Patience,
     Recipe,
-    class_logits,
 )
-from hedgerow.training.skeleton import Skeleton, arrays
 from hedgerow.training.trainer import train_module
 
 # A recipe holds functions, which equal only themselves. Reusing it lets seeds share compiled code.
@@ -58,12 +58,16 @@ class FlaxModel(Model):
     def recipe(self) -> Recipe:
         """To change a part: `super().recipe().model_copy(update={"l2": 1e-4})`."""
         return Recipe(
-            optimiser=lambda steps: optax.adam(self.learning_rate, eps=1e-7),
+            optimiser=_adam(self.learning_rate),
             epochs=self.epochs,
             batch_size=self.batch_size,
             patience=self.patience,
             class_weights=self.class_weights,
         )
+
+    def prime(self, module: Any, preprocessor: Preprocessor, train: Rows, seed: int) -> Rows:
+        """Set the module's first values from rows in original units; give the rows to train on."""
+        return train
 
     def train(
         self, module: Any, problem: Problem, train: Rows, validation: Rows, seed: int
@@ -88,8 +92,9 @@ class FlaxModel(Model):
         preprocessor = Preprocessor.fit(problem, kept.x, self.scaling, self.clip)
         module = self._untrained(problem, preprocessor, seed)
         _check_outputs(module, len(preprocessor.sources), len(problem.classes))
+        captured, train = train, self.prime(module, preprocessor, train, seed)
         if self.adversarial:
-            reach = self.adversarial * problem.deviations(train.x)
+            reach = self.adversarial * problem.deviations(captured.x)
             train, validation = (boxed(preprocessor, rows, reach) for rows in (train, validation))
         else:
             train, validation = (Rows(preprocessor(rows.x), rows.y) for rows in (train, validation))
@@ -110,12 +115,18 @@ class FlaxModel(Model):
         return module
 
 
+@cache
+def _adam(learning_rate: float) -> Callable[[int], Any]:
+    """The same function each time, so that models with equal recipes share their compiled code."""
+    # On one flat vector, it compiles in a fraction of the time.
+    return lambda steps: optax.flatten(optax.adam(learning_rate, eps=1e-7))
+
+
 def _check_outputs(module: nnx.Module, inputs: int, classes: int) -> None:
     """A module with too few outputs would otherwise train, and never name the last classes."""
-    build, rows = Skeleton.of(module).build, jax.ShapeDtypeStruct((5, inputs), jnp.float32)
-    found = jax.eval_shape(lambda weights, x: build(*weights)(x), arrays(module), rows)
-    if found.ndim != 2 or jax.eval_shape(class_logits, found).shape != (5, classes):
+    (found,) = traced(module, (inputs,)).out_avals
+    if found.ndim != 2 or max(found.shape[1], 2) != classes or found.shape[0] != ROWS:
         raise ContractError(
-            f"the module maps rows of shape {rows.shape} to {found.shape}; "
-            f"it must give {(5, classes)}, a logit for each class"
+            f"the module maps rows of shape {(ROWS, inputs)} to {found.shape}; "
+            f"it must give {(ROWS, classes)}, a logit for each class"
         )

@@ -16,7 +16,7 @@ from jax.extend.random import define_prng_impl
 Shape = tuple[int, ...]
 
 
-def _hash(key: jax.Array, index: jax.Array) -> jax.Array:
+def _hash(key: Any, index: Any) -> Any:
     """MurmurHash3's finaliser, with half of the key added before each of its two rounds."""
     x = index + key[0]
     x = (x ^ (x >> 16)) * np.uint32(0x85EBCA6B) + key[1]
@@ -28,20 +28,20 @@ def _indices(shape: Shape) -> jax.Array:
     return jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape)
 
 
-def _fold_in(key: jax.Array, data: jax.Array) -> jax.Array:
+def _fold_in(key: jax.Array, data: jax.Array) -> Any:
     halves = np.array([0x9E3779B9, 0x7F4A7C15], np.uint32)
     return _hash(key[::-1], _hash(key, data.astype(jnp.uint32)[..., None] ^ halves))
 
 
-def _seed(seed: jax.Array) -> jax.Array:
+def _seed(seed: jax.Array) -> Any:
     return _fold_in(jnp.array([1, 2], jnp.uint32), seed)
 
 
-def _split(key: jax.Array, shape: Shape) -> jax.Array:
+def _split(key: jax.Array, shape: Shape) -> Any:
     return _fold_in(~key, _indices(shape))
 
 
-def _bits(key: jax.Array, width: int, shape: Shape) -> jax.Array:
+def _bits(key: jax.Array, width: int, shape: Shape) -> Any:
     if width == 64:
         return _hash(key, _indices((*shape, 2))).view(jnp.uint64).reshape(shape)
     return _hash(key, _indices(shape)).astype(f"uint{width}")
@@ -61,3 +61,11 @@ _HASH: Any = define_prng_impl(
 def key(seed: int) -> jax.Array:
     """Like `jax.random.key`."""
     return jax.random.key(seed, impl=_HASH)
+
+
+def uniform(key: jax.Array, shape: Shape) -> Any:
+    """Numbers from 0 up to 1. Outside a trace they are NumPy's, and nothing is compiled."""
+    data: Any = jax.random.key_data(key)
+    data = data if isinstance(data, jax.core.Tracer) else np.asarray(data)
+    index = data.__array_namespace__().arange(math.prod(shape), dtype=np.uint32)
+    return (_hash(data, index) >> 8).astype(np.float32).reshape(shape) / 2**24

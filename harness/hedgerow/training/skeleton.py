@@ -6,6 +6,8 @@ from typing import Any, Self, TypeAlias
 import jax
 from flax import nnx
 
+from hedgerow.training.layers.conv import speed_up
+
 Arrays: TypeAlias = list[jax.Array]
 
 
@@ -23,7 +25,9 @@ class Skeleton:
 
     def build(self, params: Arrays, rest: Arrays) -> Any:
         """A module of its own around these arrays."""
-        return nnx.merge(self.graph, *jax.tree.unflatten(self.structure, [*params, *rest]))
+        module = nnx.merge(self.graph, *jax.tree.unflatten(self.structure, [*params, *rest]))
+        speed_up(module)
+        return module
 
 
 def arrays(module: nnx.Module) -> tuple[Arrays, Arrays]:

@@ -1,11 +1,13 @@
 """Batch normalisation."""
 
+from functools import partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 from flax import nnx
 
-from hedgerow.training.layers.sums import channel_sums
+from hedgerow.training.layers.sums import channel_sums, channel_sums_of
 
 EPSILON = 1e-3
 
@@ -21,33 +23,39 @@ class BatchNorm(nnx.BatchNorm):
             return super().__call__(x)
         assert self.scale is not None
         assert self.bias is not None
-        y, *statistics = _normalise(x, self.scale[...], self.bias[...])
+        y, *statistics = _normalise(self.axis_name, x, self.scale[...], self.bias[...])
         for running, new in zip((self.mean, self.var), statistics, strict=True):
             new = jax.lax.stop_gradient(new)
             running[...] = self.momentum * running[...] + (1 - self.momentum) * new
         return y
 
 
-@jax.custom_vjp
-def _normalise(x: jax.Array, scale: jax.Array, bias: jax.Array) -> Any:
+@partial(jax.custom_vjp, nondiff_argnums=(0,))
+def _normalise(lanes: str | None, x: jax.Array, scale: jax.Array, bias: jax.Array) -> Any:
     """The output, and the batch's mean and variance, which carry no gradient."""
-    return _forward(x, scale, bias)[0]
+    return _forward(lanes, x, scale, bias)[0]
 
 
-def _forward(x: jax.Array, scale: jax.Array, bias: jax.Array) -> Any:
+@jax.jit(static_argnums=0)
+def _forward(lanes: str | None, x: jax.Array, scale: jax.Array, bias: jax.Array) -> Any:
     count = x.size // x.shape[-1]
     mean = channel_sums(x) / count
-    variance = channel_sums((x - mean) ** 2) / count
+    variance = channel_sums_of(lambda x: (x - mean) ** 2, x) / count
+    if lanes:
+        means, variances = jax.lax.all_gather(jnp.stack([mean, variance]), lanes, axis=1)
+        mean, variance = means.mean(axis=0), variances.mean(axis=0) + means.var(axis=0)
     inverse = jax.lax.rsqrt(variance + EPSILON)
     return ((x - mean) * (inverse * scale) + bias, mean, variance), (x, mean, inverse, scale)
 
 
-def _backward(saved: Any, gradients: Any) -> Any:
+@jax.jit(static_argnums=0)
+def _backward(lanes: str | None, saved: Any, gradients: Any) -> Any:
     (x, mean, inverse, scale), dy = saved, gradients[0]
-    count = x.size // x.shape[-1]
-    by_bias, by_scale = channel_sums(dy), channel_sums(dy * (x - mean)) * inverse
-    dx = (dy - by_bias / count - (x - mean) * (inverse * by_scale / count)) * (inverse * scale)
-    return dx, by_scale, by_bias
+    by_bias = channel_sums(dy)
+    by_scale = channel_sums_of(lambda dy, x: dy * (x - mean), dy, x) * inverse
+    means = jnp.stack([by_bias, by_scale]) / (x.size // x.shape[-1])
+    shift, slope = jax.lax.pmean(means, lanes) if lanes else means
+    return (dy - shift - (x - mean) * (inverse * slope)) * (inverse * scale), by_scale, by_bias
 
 
 _normalise.defvjp(_forward, _backward)

@@ -10,7 +10,10 @@ from typing import TypeAlias
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
+
+from hedgerow.training.layers.first_values import glorot, orthogonal, zeros
 
 State: TypeAlias = tuple[jax.Array, ...]
 Step: TypeAlias = Callable[[State, jax.Array], State]
@@ -18,7 +21,6 @@ Step: TypeAlias = Callable[[State, jax.Array], State]
 
 class Recurrent(nnx.Module):
     def __init__(self, inputs: int, units: int, gates: int, rngs: nnx.Rngs) -> None:
-        glorot, orthogonal = nnx.initializers.glorot_uniform(), nnx.initializers.orthogonal()
         self.units = units
         self.kernel = nnx.Param(glorot(rngs.params(), (inputs, gates * units)))
         self.recurrent_kernel = nnx.Param(orthogonal(rngs.params(), (units, gates * units)))
@@ -36,7 +38,7 @@ class LSTM(Recurrent):
 
     def __init__(self, inputs: int, units: int, *, rngs: nnx.Rngs) -> None:
         super().__init__(inputs, units, 4, rngs)
-        self.bias = nnx.Param(jnp.repeat(jnp.array([0.0, 1.0, 0.0, 0.0]), units))
+        self.bias = nnx.Param(jax.device_put(np.array([0, 1, 0, 0], np.float32).repeat(units)))
 
     def start(self, rows: int) -> tuple[State, Step]:
         weights = jnp.vstack([self.recurrent_kernel[...], self.kernel[...], self.bias[...]])
@@ -59,7 +61,7 @@ class GRU(Recurrent):
 
     def __init__(self, inputs: int, units: int, *, rngs: nnx.Rngs) -> None:
         super().__init__(inputs, units, 3, rngs)
-        self.bias = nnx.Param(jnp.zeros((2, 3 * units)))
+        self.bias = nnx.Param(zeros(None, (2, 3 * units)))
 
     def start(self, rows: int) -> tuple[State, Step]:
         # The two gates add the input's share to the state's. The candidate keeps them apart.

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
+from hedgerow.training.layers.blocks import in_blocks
 from hedgerow.training.layers.sums import channel_sums
 
 POINTS = (0, 1, -1, 0.5, -0.5, 2)
@@ -37,43 +38,58 @@ def winograd(x: jax.Array, kernel: jax.Array, bias: jax.Array) -> Any:
     return _forward(x, kernel, bias)[0]
 
 
+@jax.jit
 def _forward(x: jax.Array, kernel: jax.Array, bias: jax.Array) -> Any:
-    terms = _terms(INPUT_MIX, _tiles(x), 0)
-    return _outputs(terms, kernel, x.shape) + bias, (terms, kernel)
+    weights = jnp.tensordot(KERNEL_MIX, kernel, 1)
+
+    def block(x: jax.Array) -> Any:
+        products = _terms(INPUT_MIX, x, -1) @ weights
+        return _joined([y + bias for y in _mixed(OUTPUT_MIX, _by_tile(products, x))], x), ()
+
+    # Mixing x again is quicker than storing its terms.
+    return in_blocks(block, x)[0], (x, weights)
 
 
+@jax.jit
 def _backward(saved: Any, dy: jax.Array) -> Any:
-    terms, kernel = saved
-    tiles = _tiles(dy)
-    # The gradient by x is itself a convolution, of dy with the mirrored kernel.
-    by_x = _outputs(_terms(INPUT_MIX, tiles, 0), kernel[::-1].swapaxes(1, 2), dy.shape)
-    by_products = _terms(OUTPUT_MIX.T, tiles, 1)
-    by_kernel = jnp.tensordot(KERNEL_MIX.T, jnp.einsum("tni,tno->tio", terms, by_products), 1)
-    # The term at the point 1 is a tile's plain sum.
-    return by_x, by_kernel, channel_sums(by_products[POINTS.index(1)])
+    x, weights = saved
+
+    def block(dy: jax.Array, x: jax.Array) -> Any:
+        by_products = _terms(OUTPUT_MIX.T, dy, 0)
+        by_terms = _by_tile(by_products @ weights.swapaxes(1, 2), x)
+        before, first, *middle, last, after = _mixed(INPUT_MIX.T, by_terms)
+        # A tile also read one position of each of its neighbours.
+        first += jnp.pad(after[:-1], ((1, 0), (0, 0), (0, 0)))
+        last += jnp.pad(before[1:], ((0, 1), (0, 0), (0, 0)))
+        by_weights = jnp.einsum("tni,tno->tio", _terms(INPUT_MIX, x, -1), by_products)
+        # The term at the point 1 is a tile's plain sum.
+        by_bias = channel_sums(by_products[POINTS.index(1)])
+        return _joined([first, *middle, last], x), (by_weights, by_bias)
+
+    by_x, (by_weights, by_bias) = in_blocks(block, dy, x, overwrite=True)
+    return by_x, jnp.tensordot(KERNEL_MIX.T, by_weights, 1), by_bias
 
 
 winograd.defvjp(_forward, _backward)
 
 
-def _tiles(x: jax.Array) -> jax.Array:
-    """`(tile, position, row, channel)`, with a zero before the sequence and a spare tile after."""
-    length = (math.ceil(len(x) / TILE) + 1) * TILE
-    return jnp.pad(x, ((1, length - len(x) - 1), (0, 0), (0, 0))).reshape(-1, TILE, *x.shape[1:])
+def _terms(mix: NDArray[np.float32], x: jax.Array, first: int) -> jax.Array:
+    """`(term, tile and row, channel)`, mixed of each tile's positions from `first` on."""
+    count, width = math.ceil(len(x) / TILE), mix.shape[1]
+    margins = -first, (count + (width > TILE)) * TILE - len(x) + first
+    tiles = jnp.pad(x, (margins, (0, 0), (0, 0))).reshape(-1, TILE, *x.shape[1:])
+    inputs = [tiles[i // TILE :][:count, i % TILE] for i in range(width)]
+    return jnp.stack(_mixed(mix, inputs)).reshape(TERMS, -1, x.shape[-1])
 
 
-def _terms(mix: NDArray[np.float32], tiles: jax.Array, first: int) -> jax.Array:
-    """Mix each tile's positions from `first` on, which reach into the next tile."""
-    places = range(first, first + mix.shape[1])
-    inputs = [tiles[:-1, i] if i < TILE else tiles[1:, i - TILE] for i in places]
-    return jnp.stack(_mixed(mix, inputs)).reshape(TERMS, -1, tiles.shape[-1])
+def _by_tile(terms: jax.Array, like: jax.Array) -> list[jax.Array]:
+    """Each term, as `(tile, row, channel)`."""
+    return list(terms.reshape(TERMS, -1, like.shape[1], terms.shape[-1]))
 
 
-def _outputs(terms: jax.Array, kernel: jax.Array, shape: Sequence[int]) -> jax.Array:
-    length, rows, channels = *shape[:2], kernel.shape[-1]
-    products = (terms @ jnp.tensordot(KERNEL_MIX, kernel, 1)).reshape(TERMS, -1, rows, channels)
-    tiles = jnp.stack(_mixed(OUTPUT_MIX, list(products)), axis=1)
-    return tiles.reshape(-1, rows, channels)[:length]
+def _joined(positions: Sequence[jax.Array], like: jax.Array) -> jax.Array:
+    """The sequence, from each position within a tile."""
+    return jnp.stack(positions, axis=1).reshape(-1, *positions[0].shape[1:])[: len(like)]
 
 
 def _mixed(mix: NDArray[np.float32], parts: Sequence[jax.Array]) -> list[Any]:
