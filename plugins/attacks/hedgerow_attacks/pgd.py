@@ -1,6 +1,9 @@
 """Projected gradient descent (Madry et al., 2018), and its one-step and transferred forms."""
 
+from hashlib import sha256
+from itertools import pairwise
 from typing import Annotated, Any, ClassVar, TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +21,16 @@ from hedgerow.contracts import (
 from hedgerow.progress import progress
 from hedgerow.training.pgd import ascend, away_from, project
 from hedgerow_attacks.bounded import Bounded
-from hedgerow_attacks.network import Look, Spot, run
-from hedgerow_attacks.rivals import ANY, contenders, lead, rivals
+from hedgerow_attacks.network import Look, Spot, is_light, repeat
+from hedgerow_attacks.rivals import contenders, lead, rivals
 
 HOPELESS = 30
 """A run leaves a row whose margin is this many times what the gradient promises within budget."""
 
 Steps: TypeAlias = Annotated[int, Field(ge=1, le=10_000, description="Gradient steps in a run.")]
+
+_TRANSFERRED: WeakKeyDictionary[Detector, dict[Any, Matrix]] = WeakKeyDictionary()
+"""Every model and seed of a study meets the same rows from the same surrogate."""
 
 
 class Fgsm(Bounded):
@@ -45,8 +51,12 @@ class Transfer(Bounded):
 
     def perturb(self, target: Target, budget: Budget, seed: int) -> Matrix:
         assert target.surrogate is not None
-        # A row that has only just crossed the surrogate's boundary seldom crosses another's.
-        return _all_the_way(target.surrogate, target, budget.size, self.norm, self.steps)
+        known = _TRANSFERRED.setdefault(target.surrogate, {})
+        rows = sha256(np.column_stack([target.rows.x, target.rows.y, target.unit]).tobytes())
+        if (key := (budget.size, self.norm, self.steps, rows.digest())) not in known:
+            # A row that has only just crossed the surrogate's boundary seldom crosses another's.
+            known[key] = _all_the_way(target.surrogate, target, budget.size, self.norm, self.steps)
+        return known[key].copy()
 
 
 class Pgd(Bounded):
@@ -75,38 +85,49 @@ class Pgd(Bounded):
         self, target: Target, epsilon: float, rival: Labels, delta: Matrix, held: NDArray[np.bool_]
     ) -> None:
         """One run on the rows that have held so far, which updates `delta` and `held`."""
-        alive, settings = np.flatnonzero(held), {"epsilon": epsilon, "norm": self.norm}
-        # The last stride is 0: it only looks at where the others have led.
-        for step, stride in enumerate([*_strides(epsilon, self.steps), 0.0]):
+        alive = np.flatnonzero(held)
+        settings = {"steps": self.steps, "epsilon": epsilon, "norm": self.norm}
+        # Most rows that leave do so in two turns. The last only looks at where the others led.
+        cuts = range(2, self.steps, 4) if is_light(target.detector) else range(1, self.steps + 1)
+        for start, stop in pairwise([0, *cuts, self.steps + 1]):
             if not len(alive):
                 break
-            spot = Spot.of(target, delta, alive)
-            ahead, fooled, hopeless = run(
-                _step, target.detector, spot, rival[alive], stride=stride, **settings
+            spot, going = Spot.of(target, delta, alive), np.ones(len(alive), bool)
+            columns, turns = (going, going, rival[alive]), range(start, stop)
+            delta[alive], held[alive], going, _ = repeat(
+                _until_fooled, target.detector, spot, *columns, turns=turns, **settings
             )
-            delta[alive[~fooled]], held[alive] = ahead[~fooled], ~fooled
-            alive = alive[~(fooled | (hopeless & (step > 0)))]
+            alive = alive[going]
 
 
 def _all_the_way(
     detector: Detector, target: Target, epsilon: float, norm: Norm, steps: int
 ) -> Matrix:
-    delta, rival = np.zeros_like(target.unit), np.full_like(target.rows.y, ANY)
-    for stride in _strides(epsilon, steps):
-        spot = Spot.of(target, delta)
-        delta[:] = run(_step, detector, spot, rival, stride=stride, epsilon=epsilon, norm=norm)[0]
-    moved: Matrix = Spot.of(target, delta).moved
+    spot, turns = Spot.of(target, np.zeros_like(target.unit)), range(steps)
+    (delta,) = repeat(_onward, detector, spot, turns=turns, steps=steps, epsilon=epsilon, norm=norm)
+    moved: Matrix = spot._replace(delta=delta).moved
     return moved
 
 
-def _strides(epsilon: float, steps: int) -> list[float]:
-    """The first is FGSM's, so PGD is never the weaker. The rest shrink, to settle on a peak."""
-    return [epsilon * (1 - step / steps) for step in range(steps)]
+def _onward(look: Look, spot: Spot, **settings: Any) -> Any:
+    return (_ahead(spot, look(spot, away_from).gradient, **settings),)
 
 
-def _step(look: Look, spot: Spot, rival: Any, *, stride: Any, epsilon: Any, norm: Norm) -> Any:
+def _until_fooled(
+    look: Look, spot: Spot, held: Any, going: Any, rival: Any, **settings: Any
+) -> Any:
     logits, gradient, fooled = look(spot, lambda logits, y: away_from(contenders(logits, rival), y))
+    xp, epsilon = logits.__array_namespace__(), settings["epsilon"]
     margin = (lead(logits, spot.y, rival) * logits).sum(axis=1)
-    best = ascend(0 * spot.delta, gradient, epsilon, epsilon, norm)
+    best = ascend(0 * spot.delta, gradient, epsilon, epsilon, settings["norm"])
     hopeless = HOPELESS * (gradient * (best - spot.delta)).sum(axis=1) < margin
-    return ascend(spot.delta, gradient, stride, epsilon, norm), fooled, hopeless
+    held, going = held & ~(going & fooled), going & ~fooled
+    # Multiplied, so that a gradient of NaN shows even in a row that stays.
+    ahead = _ahead(spot, gradient, **settings)
+    delta = xp.where(going[:, None], ahead, spot.delta + 0 * ahead)
+    return delta, held, going & ~(hopeless & (settings["turn"] > 0)), rival
+
+
+def _ahead(spot: Spot, gradient: Any, *, turn: Any, steps: Any, epsilon: Any, norm: Norm) -> Any:
+    """The first stride is FGSM's, so PGD is never the weaker. The rest shrink, to find a peak."""
+    return ascend(spot.delta, gradient, epsilon * (1 - turn / steps), epsilon, norm)

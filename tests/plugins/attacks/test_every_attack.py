@@ -89,6 +89,17 @@ def test_masked_gradients_and_saturated_scores_stop_neither_queries_nor_transfer
         assert outcome(kind(epsilon=0.4), linear(masked)[0]).accuracy <= honest + 0.02
 
 
+def test_transfer_works_out_the_same_rows_once_and_other_rows_afresh():
+    target, asked = linear()[0], []
+    answer = target.surrogate.gradients
+    target.surrogate.gradients = lambda *given: asked.append(1) or answer(*given)
+    first, again = (changed(Transfer(epsilon=0.1, steps=3), target) for _ in range(2))
+    assert (len(asked), again.tolist()) == (3, first.tolist())
+    backwards = changed(Transfer(epsilon=0.1, steps=3), replace(target, rows=target.rows[::-1]))
+    assert backwards.tolist() == first[::-1].tolist()
+    assert (changed(Transfer(epsilon=0.2, steps=3), target) != first).all()
+
+
 def test_the_query_attack_keeps_to_its_queries():
     target, asked = linear(Opaque())[0], []
     answer = target.detector.predict
