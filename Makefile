@@ -5,7 +5,7 @@ DEVICE_ARCH ?= aarch64 x86_64
 DEVICE_PYTHON ?= 3.11
 DEVICE_WHEELS ?= dist/device
 
-.PHONY: run test lint install bench bench-peers device-wheels constraints
+.PHONY: run test lint install bench bench-peers parity device-wheels constraints
 
 run: $(VENV)/installed
 	$(BIN)/hedgerow run
@@ -36,9 +36,12 @@ device-wheels:
 			$(DEVICE_WHEELS)/hedgerow-*+device-*.whl || exit 1; \
 	done
 
-# The peers are large, so they get an environment of their own.
+# Prints the table of docs/performance.md. The peers are large, so they get an environment of their own.
 bench-peers: .venv-peers/installed
-	.venv-peers/bin/pytest tests/parity tests/benchmarks -s
+	.venv-peers/bin/pytest tests/benchmarks/peers -q -s $(ARGS)
+
+parity: .venv-peers/installed
+	.venv-peers/bin/pytest tests/parity
 
 # Needs uv. Run it after changing a dependency.
 constraints:

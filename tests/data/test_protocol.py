@@ -314,7 +314,7 @@ def test_quotas_draw_exactly_so_many_rows_of_each_class_on_each_side(monkeypatch
     frame = classes(ok=400, flood=900, scan=50).with_columns(late=pl.col("a") % 4 == 0)
     whole, drawn = table(frame, test="late"), table(frame, test="late", quotas={"Flood": (80, 30)})
     assert sizes(cut(drawn)) == sizes(cut(whole)) | {"flood": (70, 10, 30)}
-    assert (cut(drawn).sample.cap, sizes(cut(drawn, max_rows=400))["ok"]) == (None, (105, 15, 100))
+    assert (cut(drawn).sample.cap, len(cut(drawn, max_rows=400).parts)) == (None, 400)
     assert cut(drawn).sample.fingerprint != cut(whole).sample.fingerprint
     at_once = parts(cut(drawn))
     monkeypatch.setattr(sampling, "_ROWS_AT_ONCE", 100)

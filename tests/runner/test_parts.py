@@ -32,10 +32,11 @@ seeds = 1
 """
 SEVERAL = """
 models = ["nearest"]
+datasets = [{ name = "table", data = "listed.csv" }]
 [parts.ours]
 datasets = ["blobs", "blobs:seed=1"]
 [parts.theirs]
-datasets = [{ name = "table", data = "listed.csv" }]
+datasets = "table"
 """
 FOLLOWED = """
 datasets = ["blobs"]

@@ -174,7 +174,15 @@ def _parts(path: Path) -> dict[str, dict[str, Any]]:
     parts = top.pop("parts", None) or {"": {}}
     if not (isinstance(parts, dict) and all(isinstance(each, dict) for each in parts.values())):
         raise InputError(f"In {path}, start each part with a line such as [parts.attacks].")
-    return {name: top | _placed(part, path.parent) for name, part in parts.items()}
+    return {name: _placed(_over(top, _listed(part)), path.parent) for name, part in parts.items()}
+
+
+def _over(top: dict[str, Any], part: dict[str, Any]) -> dict[str, Any]:
+    """A part that only names a dataset gets what the top says of it, such as its files."""
+    known = {str(each.get("name")): each for each in top["datasets"] if isinstance(each, dict)}
+    if "datasets" in part:
+        part["datasets"] = [known.get(e, e) if isinstance(e, str) else e for e in part["datasets"]]
+    return top | part
 
 
 def _read(path: Path) -> dict[str, Any]:
