@@ -92,7 +92,8 @@ def test_scores_do_not_depend_on_the_number_of_workers(monkeypatch):
     assert found[0] == found[1]
 
 
-def test_workers_are_reused_slow_jobs_start_first_and_timing_waits_for_them(capfd):
+def test_workers_are_reused_slow_jobs_start_first_and_timing_waits_for_them(monkeypatch):
+    monkeypatch.setattr("hedgerow.runner.execution.pace._LONG_SECONDS", 0.2)
     models = ["nearest:noise=1", "nearest:noise=2,delay=0.3"]
     hedgerow.run(dataset="blobs", models=models, seeds=1, jobs=0, out="first")
     Path("fits.txt").unlink()
@@ -102,6 +103,16 @@ def test_workers_are_reused_slow_jobs_start_first_and_timing_waits_for_them(capf
     # A result is written for the last time when it has been timed.
     timed = min(path.stat().st_mtime for path in Path("results").rglob("*.json"))
     assert timed >= max(result.created.timestamp() for result in report.results) - 0.01
+
+
+def test_a_worker_stays_with_its_model_while_others_have_not_begun():
+    models = [f"nearest:noise={noise},delay=0.1" for noise in (1, 2, 3)]
+    hedgerow.run(dataset="blobs", models=models, seeds=3, jobs=2)
+    workers = {
+        model: {pid for pid, _, noise, _ in fits() if noise == model} for model in ("1.0", "2.0")
+    }
+    assert [len(each) for each in workers.values()] == [1, 1]
+    assert workers["1.0"] != workers["2.0"]
 
 
 def test_a_script_needs_no_main_guard():

@@ -10,7 +10,7 @@ from hedgerow.results.measures import Latency
 
 MIN_CALLS = 200
 MAX_CALLS = 2000
-_SECONDS = 0.3
+_SECONDS = 0.1
 
 
 def time_rows(call: Callable[[Matrix], object], x: Matrix) -> Latency:

@@ -20,6 +20,8 @@ from hedgerow.runner.jobs import Job
 
 # The detector of the last job, whose next step is usually the next call.
 _held: dict[tuple[str, Path], Fitted] = {}
+# The surrogate of the last rows, which all their jobs share.
+_surrogates: dict[tuple[str, Path], Detector] = {}
 
 
 def score(job: Job, rows: Path, stored: Result | None, force: bool) -> Result:
@@ -56,7 +58,7 @@ def attack(job: Job, rows: Path, chosen: Chosen[Attack]) -> list[AttackResult]:
     target = robustness.aim(_fitted(job, rows).detector, _mapped(rows))
     done = partial(outcome, job, chosen, status="ok", access=plugin.access)
     if plugin.access == "surrogate":
-        target = replace(target, surrogate=_surrogate(job.of_surrogate(), rows))
+        target = replace(target, surrogate=_surrogate(job, rows))
         done = partial(done, surrogate=job.of_surrogate().entrant.model.setting)
     budgets = dict.fromkeys(plugin.budgets())
     if not budgets:
@@ -73,11 +75,18 @@ def time(job: Job, rows: Path) -> Latency:
     return time_rows(_fitted(job, rows).detector.predict, _mapped(rows).test.x)
 
 
-def _surrogate(job: Job, rows: Path) -> Detector:
-    detector = (cached(job, _mapped(rows)) or fit(job, _mapped(rows))).detector
-    if not isinstance(detector, Differentiable):
+def fit_surrogate(job: Job, rows: Path) -> None:
+    _surrogate(job, rows)
+
+
+def _surrogate(of: Job, rows: Path) -> Detector:
+    job = of.of_surrogate()
+    if (key := (job.fit_key, rows)) not in _surrogates:
+        _surrogates.clear()
+        _surrogates[key] = (cached(job, _mapped(rows)) or fit(job, _mapped(rows))).detector
+    if not isinstance(_surrogates[key], Differentiable):
         raise ContractError(f"the surrogate, {job.entrant.model.setting.label}, has no gradients")
-    return detector
+    return _surrogates[key]
 
 
 def _fitted(job: Job, rows: Path) -> Fitted:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
@@ -133,11 +134,15 @@ def _drain(
     backlog, failed = Backlog(orders), 0
     running: dict[Future[Outcome], Order] = {}
     results: dict[Job, Result] = {}
+    led: set[Cut] = set()
     with progress("Jobs" if orders[0].attacks else "Timing", len(orders), "job") as bar:
         while backlog or running:
             capacity = 1 if orders[0].timing else executor.capacity()
             while backlog and len(running) < capacity:
-                order = backlog.slowest()
+                order = backlog.take(running.values())
+                if capacity > 1 and order.stored is None and jobs[order.job] not in led:
+                    order = replace(order, leads=True)
+                    led.add(jobs[order.job])
                 running[executor.submit(order, jobs[order.job])] = order
             bar.set_postfix_str(f"{len(running)} running, {failed} failed", refresh=False)
             done = wait(running, timeout=1, return_when=FIRST_COMPLETED).done

@@ -3,7 +3,6 @@
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from queue import LifoQueue
 from tempfile import TemporaryDirectory
 
 import joblib
@@ -23,9 +22,8 @@ class Local:
         self._threads = ThreadPoolExecutor(workers) if workers else None
         cores = max(loky.cpu_count() // max(workers, 1), 1)
         self._workers = [Worker(cores, limits, Path(self._scratch.name)) for _ in range(workers)]
-        self._idle: LifoQueue[Worker] = LifoQueue()
-        for worker in self._workers:
-            self._idle.put(worker)
+        self._idle = set(self._workers)
+        self._models: dict[Worker, set[str]] = {worker: set() for worker in self._workers}
 
     @property
     def alone(self) -> bool:
@@ -39,7 +37,7 @@ class Local:
             self._rows[cut] = Path(self._scratch.name) / f"{order.job.key}.rows"
             joblib.dump(cut.split(), self._rows[cut])
         if self._threads:
-            return self._threads.submit(self._on_idle_worker, order, self._rows[cut])
+            return self._threads.submit(self._on, self._engage(order.model), order, self._rows[cut])
         done: Future[Outcome] = Future()
         done.set_result(carry_out(order, self._rows[cut], InProcess()))
         return done
@@ -57,9 +55,16 @@ class Local:
             self._threads.shutdown()
         self._scratch.cleanup()
 
-    def _on_idle_worker(self, order: Order, rows: Path) -> Outcome:
-        worker = self._idle.get()
+    def _engage(self, model: str) -> Worker:
+        """An idle worker: one that has already compiled this model, if there is one."""
+        idle = (worker for worker in self._workers if worker in self._idle)
+        worker = max(idle, key=lambda each: model in self._models[each])
+        self._idle.remove(worker)
+        self._models[worker].add(model)
+        return worker
+
+    def _on(self, worker: Worker, order: Order, rows: Path) -> Outcome:
         try:
             return carry_out(order, rows, worker)
         finally:
-            self._idle.put(worker)
+            self._idle.add(worker)

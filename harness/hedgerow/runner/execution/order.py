@@ -1,5 +1,6 @@
 """What a worker is asked to do for one job, and what comes back."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,12 @@ class Order:
     attacks: bool = True
     timing: bool = False
     """Only for an order that has the machine to itself."""
+    leads: bool = False
+    """The first on its rows fits their surrogate at once, so that the others find it cached."""
+
+    @property
+    def model(self) -> str:
+        return self.job.entrant.model.setting.label
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,10 @@ class Outcome:
 
 def carry_out(order: Order, rows: Path, worker: Worker | InProcess) -> Outcome:
     job, name, log = order.job, str(order.job), ""
+    if order.leads and job.surrogate:
+        # An attack that needs the surrogate tries again, and reports the failure.
+        with suppress(Stopped):
+            worker.call("The surrogate", steps.fit_surrogate, job, rows)
     try:
         result = worker.call(name, steps.score, job, rows, order.stored, order.force)
         if order.timing and result.latency is None:

@@ -1,4 +1,8 @@
-"""The order in which jobs start. The slowest go first, so that no worker ends up alone on one."""
+"""The order in which jobs start.
+
+Long jobs go first, so that no worker ends up alone on one. For the rest, a worker stays with its
+model: the first job of a model imports and compiles, which can take longer than all its others.
+"""
 
 from collections import deque
 from collections.abc import Iterable
@@ -13,6 +17,7 @@ from hedgerow.runner.execution.order import Order
 from hedgerow.runner.jobs import Job
 
 _PACES = TypeAdapter(dict[str, float])
+_LONG_SECONDS = 15
 
 
 class Backlog:
@@ -24,16 +29,25 @@ class Backlog:
         with suppress(FileNotFoundError, ValidationError):
             self._paces = _PACES.validate_json(self._file.read_bytes())
         self._waiting: dict[str, deque[Order]] = {}
+        self._begun: set[str] = set()
         for order in sorted(orders, key=lambda order: -_cells(order.job)):
-            self._waiting.setdefault(order.job.entrant.model.setting.label, deque()).append(order)
+            self._waiting.setdefault(order.model, deque()).append(order)
 
     def __bool__(self) -> bool:
         return bool(self._waiting)
 
-    def slowest(self) -> Order:
-        label = max(
-            self._waiting, key=lambda k: self._paces.get(k, inf) * _cells(self._waiting[k][0].job)
-        )
+    def take(self, running: Iterable[Order]) -> Order:
+        """The order for a worker that has come free."""
+        busy = {order.model for order in running}
+
+        def urgency(model: str) -> tuple[float, bool, bool, float]:
+            waiting = self._waiting[model]
+            seconds = self._paces.get(model, inf) * _cells(waiting[0].job)
+            long = seconds if _LONG_SECONDS < seconds < inf else 0
+            return long, model not in busy, model in self._begun, seconds * len(waiting)
+
+        label = max(self._waiting, key=urgency)
+        self._begun.add(label)
         order = self._waiting[label].popleft()
         if not self._waiting[label]:
             del self._waiting[label]

@@ -1,5 +1,6 @@
 """One reused process that runs other people's code, and is replaced when that code breaks it."""
 
+import gc
 import os
 import re
 import signal
@@ -171,6 +172,8 @@ def _environment(cores: int) -> dict[str, str]:
 def _settle(log: Path) -> None:
     """In the new process: print to the log, leave Ctrl-C to the run, and never outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Importing and tracing make many lasting objects, which every collection would walk again.
+    gc.set_threshold(100_000)
     with log.open("ab") as file:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(file.fileno(), stream.fileno())
