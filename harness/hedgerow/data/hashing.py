@@ -34,8 +34,10 @@ def text_hash(text: str) -> int:
 def column_bits(column: pl.Series) -> NDArray[Any]:
     """An unsigned integer for each cell, equal for equal cells. Every missing cell is alike."""
     if column.dtype == pl.String:
-        hashes = {text: text_hash(text) for text in column.drop_nulls().unique()}
-        return column.replace_strict(hashes, default=0, return_dtype=pl.UInt64).to_numpy()
+        texts = column.drop_nulls().unique()
+        hashes = np.fromiter(map(text_hash, texts.to_list()), np.uint64, len(texts))
+        found = column.replace_strict(texts, pl.Series(hashes), default=0, return_dtype=pl.UInt64)
+        return found.to_numpy()
     values = column.to_numpy() + 0  # Adding 0 turns -0.0 into 0.0.
     values[~np.isfinite(values)] = np.nan
     return np.asarray(values).view(f"u{values.itemsize}")

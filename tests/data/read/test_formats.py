@@ -162,6 +162,25 @@ def test_where_blocks_end_changes_nothing(tmp_path_factory, size):
         assert rows(path) == [*ROWS, ("ok", 'a "b"\nc, d', size, None), *ROWS]
 
 
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [("0.5", 0.5), ("1e3", 1000), ("7.0", 7), ("+7", 7), ("4294967296", 2**32), ("inf", None)],
+)
+def test_a_column_may_stop_being_whole_numbers_in_any_block(saved, monkeypatch, cell, value):
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 64)
+    whole = "16777217,2,tcp,ok\n" * 20
+    found = rows(saved(f"size,rate,proto,label\n{whole}{cell},2,tcp,ok\n{whole}"))
+    assert [row[2] for row in found] == [2**24] * 20 + [value] + [2**24] * 20
+
+
+def test_a_tightly_packed_start_is_no_reason_to_refuse_a_file(saved, monkeypatch):
+    monkeypatch.setattr("hedgerow.data.read.limits.ANY_RATIO", 10**5)
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 2**20)
+    varied = "".join(f"{n},1,a,b\n" for n in np.random.default_rng(0).integers(10**9, size=20_000))
+    content = CLEAN + "1,1,a,b\n" * 10**6 + varied
+    assert load(saved(lzma.compress(content.encode(), preset=1), "a.csv.xz")).rows == 1_020_003
+
+
 def test_names_that_look_like_patterns_are_only_names(saved):
     path = saved("*,^a.*$,^t$,label\n1, 2 , x ,ok\ninf,4,y,ok\n")
     found = rows(path, numbers=["[*]", "[^a.*$]"], text=["[^t$]"])

@@ -25,9 +25,12 @@ def text(cells: pl.Series) -> pl.Series:
     elif cells.dtype == pl.Duration:
         cells = cells.dt.total_seconds(fractional=True)
     words = cells.cast(pl.String)
-    if not words.str.contains(r"^ | $|^$|[^ -~]").any():
+    spellings = words.unique()
+    odd = spellings.filter(spellings.str.contains(r"^ | $|^$|[^ -~]"))
+    if odd.is_empty():
         return words
-    return words.str.strip_chars("\0").str.strip_chars().str.normalize("NFC").replace("", None)
+    mended = odd.str.strip_chars("\0").str.strip_chars().str.normalize("NFC").replace("", None)
+    return words.replace(odd, mended)
 
 
 def number(cells: pl.Series) -> pl.Series:
@@ -50,7 +53,7 @@ def features(columns: list[pl.Series], sheet: Sheet) -> list[pl.Series]:
     All formats go by way of float64, so that they round alike.
     """
     _check_marks([cells for cells in columns if cells.dtype == pl.String], sheet)
-    exact = [cells if cells.dtype == pl.Float64 else number(cells) for cells in columns]
+    exact = [cells if cells.dtype in (pl.Float64, pl.Int32) else number(cells) for cells in columns]
     # One query casts all columns at once.
     values = pl.DataFrame(exact).cast(pl.Float32)
     return [_finite(cells) for cells in values]

@@ -35,8 +35,9 @@ class Delimited(Sheet):
         dropped["line above the table"] += self.titles
         line = self.titles + self.headed + 1
         worded: set[str] = set()
+        whole: set[str] | None = None
         for lines, last in ahead(whole_lines(self.source, self.titles + self.headed)):
-            block = self._parse_quickly(lines, set(numbers) - worded)
+            block = self._parse_quickly(lines, set(numbers) - worded, whole or ())
             if block is None:
                 block = self._parse_carefully(lines, line, last, dropped)
             line += block.height
@@ -46,27 +47,32 @@ class Delimited(Sheet):
             block = self._without_headers(without_empty_rows(block, dropped), dropped)
             # A column that held a word will likely hold more, which would fail a typed parse.
             worded = {name for name in numbers if not last and _has_words(block[name])}
+            whole = whole if last else _still_whole(block, whole)
             yield block
 
-    def _parse_quickly(self, lines: bytes, numbers: Collection[str]) -> pl.DataFrame | None:
+    def _parse_quickly(
+        self, lines: bytes, numbers: Collection[str], whole: Collection[str]
+    ) -> pl.DataFrame | None:
         """The block, unless a line has the wrong number of cells or a stray quote."""
         if b'"' in lines and f'{self.separator} "'.encode() in lines:
             return None
-        for typed in (numbers, ()) if numbers else ((),):
+        floats = tuple(pl.Float64 if name in numbers else pl.String for name in self.columns)
+        narrow = (pl.Int32 if c in whole else t for c, t in zip(self.columns, floats, strict=True))
+        for types in dict.fromkeys([tuple(narrow), floats, (pl.String,) * len(floats)]):
             with suppress(pl.exceptions.PolarsError):
                 block = pl.read_csv(
                     lines,
                     has_header=False,
                     separator=self.separator,
-                    schema={c: pl.Float64 if c in typed else pl.String for c in self.columns},
+                    schema=dict(zip(self.columns, types, strict=True)),
                     encoding="utf8-lossy",
                 )
                 # Polars fills a short line with nulls, and says nothing.
                 if not block[self.columns[-1]].has_nulls():
                     return block
                 marks = lines.count(self.separator.encode())
-                whole = b'"' not in lines and marks == block.height * (block.width - 1)
-                return block if whole else None
+                full = b'"' not in lines and marks == block.height * (block.width - 1)
+                return block if full else None
         return None
 
     def _parse_carefully(
@@ -122,6 +128,18 @@ class Delimited(Sheet):
                 )
         dropped["repeated header"] += len(headers)
         return block.filter(~pl.int_range(pl.len()).is_in(headers)) if headers else block
+
+
+def _still_whole(block: pl.DataFrame, before: set[str] | None) -> set[str]:
+    """The columns to parse as integers next, which is quicker. Each failure leaves fewer."""
+    kept = set()
+    for cells in block if before is None else (block[name] for name in before):
+        if cells.dtype == pl.Int32:
+            return before or set()
+        if cells.dtype == pl.Float64 and cells.cast(pl.Int32, strict=False).eq_missing(cells).all():
+            kept.add(cells.name)
+    # If none explains the failure, they are written like 1.0.
+    return set() if kept == before else kept
 
 
 def _has_words(cells: pl.Series) -> bool:

@@ -5,6 +5,7 @@ import gzip
 import lzma
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -46,10 +47,21 @@ class Source:
 
     def chunks(self, size: int) -> Iterator[bytes]:
         """Its unpacked bytes."""
+        vetted = not self._unpacker
+        for chunk, swollen in self._unpacked(size):
+            if swollen and not vetted:
+                # It may end past the limit. Unpacking alone shows that far sooner than parsing.
+                deque(self._unpacked(size), maxlen=0)
+                vetted = True
+            yield chunk
+
+    def _unpacked(self, size: int) -> Iterator[tuple[bytes, bool]]:
+        """Each chunk, and whether the bytes up to it are packed more tightly than the limit."""
         self._check_unpacked(self.size or 0)
         try:
             with ExitStack() as stack:
-                stream: Any = stack.enter_context(self.path.open("rb"))
+                file = stack.enter_context(self.path.open("rb"))
+                stream: Any = file
                 if self.member:
                     archive = stack.enter_context(zipfile.ZipFile(stream))
                     stream = stack.enter_context(archive.open(self.member))
@@ -57,7 +69,7 @@ class Source:
                     stream = stack.enter_context(self._unpacker(stream))
                 while chunk := stream.read(size):
                     self._check_unpacked(stream.tell())
-                    yield chunk
+                    yield chunk, stream.tell() > limits.PACKING_RATIO * file.tell()
         except DAMAGE as error:
             raise unreadable(self.name, error) from error
 

@@ -22,6 +22,7 @@ from hedgerow.data.read.times import pieces
 
 FEW_VALUES = 100
 _SKETCH = 4096
+_SLOTS = 2**15
 _BLANK = r"(?i)^(-+|\?|n/?a|null|none|\(empty\)|#[a-z/0!?]+)$"
 _ADDRESS = (
     r"(?i)(^|-)\d{1,3}(\.\d{1,3}){3}([-:/]|$)|^([0-9a-f]{0,4}[:-]){5}|^[0-9a-f:]*::[0-9a-f:]*$"
@@ -63,12 +64,13 @@ class _Census:
 
     def add(self, column: pl.Series, labels: list[str], codes: NDArray[np.intp]) -> None:
         numbers = cells.number(column)
-        values = numbers.to_numpy()
-        finite = values[np.isfinite(values)]
+        bits = column_bits(numbers)
+        values = bits.view(np.float64)
+        known = np.isfinite(values)
+        finite = values if known.all() else values[known]
         self.numbers += len(finite)
         self.low, self.high = finite.min(initial=self.low), finite.max(initial=self.high)
         self.whole = self.whole and bool((finite == np.floor(finite)).all())
-        bits = column_bits(numbers)
         if numbers.null_count() > column.null_count():
             words = cells.text(column)
             worded = (numbers.is_null() & ~words.str.contains(_BLANK)).fill_null(False)
@@ -104,13 +106,21 @@ class _Census:
     def _add_hashes(self, hashes: Hashes, labels: list[str], codes: NDArray[np.intp]) -> None:
         lowest = self.lowest_hashes
         low = hashes[hashes < lowest[-1]] if len(lowest) == _SKETCH else hashes
-        found = pl.Series(np.concatenate([lowest, low])).unique().to_numpy()
-        self.lowest_hashes = lowest = np.sort(found)[:_SKETCH]
+        found = np.sort(_thinned(np.concatenate([lowest, low])))
+        self.lowest_hashes = lowest = found[np.diff(found, prepend=~found[:1]) > 0][:_SKETCH]
         if len(lowest) <= FEW_VALUES:
             counts = np.bincount(np.searchsorted(lowest, hashes) * len(labels) + codes)
             for pair in np.flatnonzero(counts):
                 value, code = divmod(pair, len(labels))
                 self.by_label[int(lowest[value])][labels[code]] += int(counts[pair])
+
+
+def _thinned(hashes: Hashes) -> Hashes:
+    """The same values with most repeats gone, in a fraction of the time that `unique` takes."""
+    slots, table = (hashes & _SLOTS - 1).view(np.int64), np.zeros(_SLOTS, np.uint64)
+    table[slots] = hashes
+    # 0 marks an empty slot, so a hash of 0 counts as one that found none.
+    return np.concatenate([table[table > 0], hashes[(table[slots] != hashes) | (hashes == 0)]])
 
 
 class Survey(Frozen):
@@ -131,11 +141,12 @@ def survey(files: Files, label: str) -> Survey:
             mine = {name: columns.setdefault(plain(name), _Census(name)) for name in names}
             for block in ahead(sheet.blocks(names, Counter())):
                 labels = cells.text(block[own])
-                block, labels = block.filter(labels.is_not_null()).rechunk(), labels.drop_nulls()
+                if labels.has_nulls():
+                    block, labels = block.filter(labels.is_not_null()), labels.drop_nulls()
                 present = labels.unique().sort().to_list()
                 classes.update(present)
                 check_classes(classes, label, sheet)
-                codes = labels.rank("dense").to_numpy().astype(np.intp) - 1
+                codes = labels.cast(pl.Enum(present)).to_physical().to_numpy().astype(np.intp)
                 for name, column in mine.items():
                     column.add(block[name], present, codes)
         if not classes:
