@@ -1,5 +1,6 @@
 """The `hedgerow` command. Each file here is a thin call into the function of the same name."""
 
+import atexit
 import gc
 import io
 import sys
@@ -68,6 +69,8 @@ def main(arguments: list[str] | None = None) -> int:
     """The exit status: 0 if all went well, 1 if a job failed, 2 for bad input."""
     # Thousands of records stay alive for a board, and every collection would walk them all.
     gc.set_threshold(100_000)
+    # The collection at exit would take most of a second once JAX is imported.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from hedgerow.contracts import Prediction
 from hedgerow.data.split import targets
-from hedgerow.evaluation.metrics import measure
+from hedgerow.evaluation.metrics import tally
 from hedgerow.evaluation.scoring import thresholds
 from hedgerow.results.predictions import Packed
 from hedgerow.results.record import Result
@@ -42,12 +41,12 @@ def _faults(result: Result) -> Iterator[str]:
             yield f"its {part} rows are not those of its split"
             return
         # Only the attack score is stored, so the multiclass areas cannot be worked out again.
-        scores = np.broadcast_to(attack[:, None], (len(attack), len(problem.classes)))
-        unknown = set() if problem.task == "binary" else {"roc_auc", "pr_auc"}
-        prediction = Prediction(scores, stored.decisions.array().astype(np.int32))
-        found = measure(problem, target[originals], prediction, stored.repeats.array())
+        scores = {1: attack} if problem.task == "binary" else {}
+        unknown = set() if scores else {"roc_auc", "pr_auc"}
+        decisions, claims = stored.decisions.array().astype(np.int32), stated.model_dump()
+        found = tally(problem, target[originals], decisions, scores, stored.repeats.array())
         for name, value in found.model_dump(exclude=unknown).items():
-            if not _same(value, claimed := stated.model_dump()[name]):
+            if not _same(value, claimed := claims[name]):
                 figures = f": {claimed}, where they give {value}" if type(value) is float else ""
                 yield f"its {part} {name} does not follow from its predictions{figures}"
     points = thresholds(result.split, result.predictions["validation"], result.predictions["test"])

@@ -1,6 +1,6 @@
 """Classification metrics. They equal scikit-learn's, without the seconds that its import takes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,16 @@ Array = NDArray[Any]
 
 
 def measure(problem: Problem, truth: Labels, prediction: Prediction, repeats: Array) -> Metrics:
-    matrix = confusion(truth, prediction.decisions, len(problem.classes))
+    ranked = [1] if problem.task == "binary" else range(len(problem.classes))
+    scores = {c: prediction.scores[:, c] for c in ranked}
+    return tally(problem, truth, prediction.decisions, scores, repeats)
+
+
+def tally(
+    problem: Problem, truth: Labels, decisions: Labels, scores: Mapping[int, Array], repeats: Array
+) -> Metrics:
+    """The areas under curves are means over the classes in `scores`."""
+    matrix = confusion(truth, decisions, len(problem.classes))
     right, actual, called = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
     classes = tuple(
         ClassMetrics(
@@ -31,9 +40,8 @@ def measure(problem: Problem, truth: Labels, prediction: Prediction, repeats: Ar
     accuracy, chance = right.sum() / len(truth), (actual / len(truth)) @ (called / len(truth))
 
     is_attack = ~np.array(problem.benign)
-    attack, alarm = is_attack[truth], is_attack[prediction.decisions]
-    ranked = [1] if problem.task == "binary" else range(len(problem.classes))
-    areas = [_areas(truth == c, prediction.scores[:, c]) for c in ranked]
+    attack, alarm = is_attack[truth], is_attack[decisions]
+    areas = [_areas(truth == c, column) for c, column in scores.items()]
     return Metrics(
         accuracy=accuracy,
         mcc=float(mcc(right.sum(), actual, called)),

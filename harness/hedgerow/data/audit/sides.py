@@ -1,5 +1,7 @@
 """How the strict split's test rows compare with its training rows."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,11 +31,18 @@ def drift(sample: Sample, train: Mask, test: Mask) -> tuple[Drift, ...]:
     """The numeric features that differ by `MIN_DISTANCE` or more, and by more than chance."""
     from scipy.stats import ks_2samp
 
-    found, names = [], sample.schema.numeric
-    for name, column in zip(names, sample.x.T, strict=False):
-        before, after = (column[side & ~np.isnan(column)] for side in (train, test))
-        if min(len(before), len(after)) >= _MIN_ROWS:
-            result = ks_2samp(before, after, method="asymp")
-            if result.statistic >= MIN_DISTANCE and result.pvalue < _SIGNIFICANCE / len(names):
-                found.append(Drift(column=name, distance=result.statistic))
+    names = sample.schema.numeric
+
+    def drifted(name: str, strided: NDArray[np.float32]) -> Drift | None:
+        column = strided.copy()
+        before, after = (column.compress(side & ~np.isnan(column)) for side in (train, test))
+        if min(len(before), len(after)) < _MIN_ROWS:
+            return None
+        result = ks_2samp(before, after, method="asymp")
+        if result.statistic < MIN_DISTANCE or result.pvalue >= _SIGNIFICANCE / len(names):
+            return None
+        return Drift(column=name, distance=result.statistic)
+
+    with ThreadPoolExecutor(4) as threads:
+        found = list(filter(None, threads.map(drifted, names, sample.x.T)))
     return tuple(sorted(found, key=lambda each: -each.distance))
