@@ -1,11 +1,9 @@
-"""Bundles beside their peers, and the stopwatch and the gate on trial. See docs/hardware.md."""
+"""The stopwatch and the gate on trial. See docs/hardware.md."""
 
 import json
 from functools import partial
-from itertools import cycle
 from pathlib import Path
 from time import perf_counter_ns
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,54 +12,7 @@ import hedgerow
 from hedgerow.contracts import Detector, Model, Prediction
 from hedgerow.device.bundle import Bundle
 from hedgerow.device.stopwatch import time_calls
-from hedgerow.export.convert import converted
-from hedgerow.runner.detectors import detectors
-from hedgerow.runner.suite import load_suite
-from tests.plugins.models.examples import MODELS, blobs, problem
-
-
-def side_by_side(*entrants):
-    """The median microseconds of each call on its rows, in turns, so that a drift meets all."""
-    rounds = [[time_calls(*each, 0.2, 20, 10**6) for each in entrants] for _ in range(5)]
-    return [float(np.median(np.concatenate(times))) for times in zip(*rounds, strict=True)]
-
-
-def compare(benchmark, name, exported, x, peer, peer_rows):
-    ours, theirs = side_by_side((exported.predict, list(x[:, None])), (peer, peer_rows))
-    benchmark.extra_info.update(ours_us=ours, peer_us=theirs, ratio=theirs / ours)
-    print(f"\n{name}: {ours:.1f} µs against {theirs:.1f} µs, {theirs / ours:.2f} times as fast")
-    rows = cycle(x[:, None])
-    benchmark(lambda: exported.predict(next(rows)))
-
-
-@pytest.mark.parametrize("features", [29, 81])
-def test_ficnet_beside_pytorch(features, benchmark):
-    """The same weights on one thread. PyTorch is spared the preprocessing and the softmax."""
-    torch = pytest.importorskip("torch")
-    from tests.parity.attack_peers import twin
-
-    rows, kinds = blobs(64, 8, features), problem(8, features)
-    detector = MODELS["ficnet"](epochs=1).fit(kinds, rows, rows, 0)
-    (exported,) = converted(detector, SimpleNamespace(problem=kinds, test=rows), int8=False)
-    network, x = twin(detector.module).eval(), torch.tensor(detector.preprocessor(rows.x))
-    torch.set_num_threads(1)
-    with torch.inference_mode():
-        scores = network(x).softmax(dim=1).numpy()
-        assert exported.predict(rows.x).scores == pytest.approx(scores, abs=1e-4)
-        compare(
-            benchmark, f"FICNet, {features} features", exported, rows.x, network, list(x[:, None])
-        )
-
-
-def test_the_forest_beside_scikit_learn(shared, tmp_path, benchmark):
-    """The same trees on one thread, over real test rows."""
-    suite = load_suite(dataset="rt_iot2022", data=shared("rt_iot2022"), models="random_forest")
-    (trained,) = detectors([suite], tmp_path)
-    forest, x = trained.detector, trained.split.test.x
-    (exported,) = converted(forest, trained.split, int8=False)
-    x = np.random.default_rng(0).permutation(x)
-    given = list(forest.preprocessor(x)[:, None])
-    compare(benchmark, "Forest", exported, x, forest.estimator.predict_proba, given)
+from tests.benchmarks.turns import side_by_side
 
 
 def test_the_stopwatch_adds_little_to_a_call():

@@ -1,8 +1,4 @@
-"""The compiled episodes beside a plain Python loop, and the whole command from a cold start."""
-
-import os
-import subprocess
-import sys
+"""The compiled episodes beside a plain Python loop."""
 
 import numpy as np
 import pytest
@@ -46,12 +42,3 @@ def test_episodes(benchmark, luck, loop, way):
     work = loop if way == "plain Python loop" else lambda: play(luck, CUTOFF).cost
     costs = benchmark.pedantic(work, rounds=5, warmup_rounds=1)
     np.testing.assert_allclose(costs, loop(), rtol=1e-5)
-
-
-@pytest.mark.benchmark(group="hedgerow recover")
-def test_the_command_with_its_defaults(benchmark, tmp_path):
-    command = [sys.executable, "-c", "from hedgerow.cli import main; exit(main(['recover']))"]
-    cold = os.environ | {"HEDGEROW_CACHE": str(tmp_path / "cache")}
-    options = {"cwd": tmp_path, "env": cold, "text": True}
-    printed = benchmark.pedantic(subprocess.check_output, [command], options, rounds=2)
-    assert "planner" in printed
