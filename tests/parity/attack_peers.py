@@ -8,73 +8,19 @@ import numpy as np
 import torch
 from art.attacks import evasion
 from art.estimators.classification import PyTorchClassifier
-from flax import nnx
 
 from hedgerow.contracts import Problem, Rows, Target
-from hedgerow.data.protocol import Plan
-from hedgerow.data.sample import draw
-from hedgerow.data.split import cuts
-from hedgerow.training import Conv, ParallelConv
-from hedgerow_datasets.rt_iot2022 import RtIot2022
 from hedgerow_models.dnn import Dnn
-from hedgerow_models.ficnet import Block, FicNet, Network, as_sequence
+from hedgerow_models.ficnet import FicNet
+from tests.parity.inputs import split
+from tests.parity.torch_models import tensor, twin
 
-FEATURES = 29
 BOUND = 50
 """The peers need a box. Rows are cut off at 10, so that this one never binds."""
 MODELS = {
     "dnn": (Dnn(scaling="none", epochs=10), 1000),
     "ficnet": (FicNet(scaling="none", epochs=4, learning_rate=2e-3), 256),
 }
-
-
-def tensor(array):
-    return torch.tensor(np.array(array[...]))
-
-
-class Apply(torch.nn.Module):
-    def __init__(self, function, *parts):
-        super().__init__()
-        self.function, self.parts = function, torch.nn.ModuleList(parts)
-
-    def forward(self, x):
-        return self.function(x, *self.parts)
-
-
-def twin(node):
-    """The same layers and weights, in evaluation mode, over `(row, channel, position)`."""
-    nn = torch.nn
-    match node:
-        case nnx.Sequential():
-            return nn.Sequential(*map(twin, node.layers))
-        case nnx.Linear() | Conv():
-            kernel = tensor(node.kernel)
-            weight = kernel.permute(*reversed(range(kernel.ndim)))
-            outputs, inputs, *width = weight.shape
-            layer = nn.Conv1d(inputs, outputs, *width, padding="same") if width else None
-            layer = layer or nn.Linear(inputs, outputs)
-            layer.load_state_dict({"weight": weight, "bias": tensor(node.bias)})
-            return layer
-        case nnx.BatchNorm():
-            layer = nn.BatchNorm1d(node.num_features, eps=node.epsilon)
-            layer.weight.data, layer.bias.data = tensor(node.scale), tensor(node.bias)
-            layer.running_mean, layer.running_var = tensor(node.mean), tensor(node.var)
-            return layer
-        case ParallelConv():
-            return Apply(lambda x, *c: torch.cat([f(x) for f in c], 1), *map(twin, node.branches))
-        case Block():
-            return Apply(lambda x, layers: (layers(x) + x).relu(), twin(node.layers))
-        case Network():
-            gate = nn.Sequential(
-                twin(node.excitation.squeeze), nn.ReLU(), twin(node.excitation.excite), nn.Sigmoid()
-            )
-            weigh = Apply(lambda x, gate: x * gate(x), gate)
-            return nn.Sequential(
-                twin(node.body), Apply(lambda x: x.mean(2)), weigh, twin(node.head)
-            )
-    if node is as_sequence:
-        return Apply(lambda x: x[:, None])
-    return nn.ReLU() if node is nnx.relu else nn.Identity()
 
 
 @dataclass
@@ -171,18 +117,19 @@ def no_weaker(ours, theirs):
 
 
 @cache
-def arena(name, data):
-    """RT-IoT2022's classes, with as many features as FICNet has in its paper."""
-    split = cuts(draw(RtIot2022().load(data), merge=True), Plan(), "multiclass")[0].split()
-    model, rows = MODELS[name]
-    spread = split.train.x.std(axis=0, dtype=np.float64)
-    kept = np.flatnonzero(spread > 0)[::2][:FEATURES]
-    centre, spread = split.train.x.mean(axis=0, dtype=np.float64)[kept], spread[kept]
+def arena(name, dataset, data, features=None, rows=None):
+    """With every feature that varies, or every second one up to `features`."""
+    parts = split(dataset, data, "multiclass", rows)
+    model, attacked = MODELS[name]
+    spread = parts.train.x.std(axis=0, dtype=np.float64)
+    kept = np.flatnonzero(spread > 0)[:: 2 if features else 1][:features]
+    centre, spread = parts.train.x.mean(axis=0, dtype=np.float64)[kept], spread[kept]
     train, validation, test = (
-        Rows(((part.x[:, kept] - centre) / spread).clip(-10, 10).astype(np.float32), part.y)
-        for part in (split.train, split.validation, split.test)
+        Rows(np.nan_to_num((x.x[:, kept] - centre) / spread).clip(-10, 10).astype("float32"), x.y)
+        for x in (parts.train, parts.validation, parts.test)
     )
-    problem = Problem(**dict(split.problem) | {"features": [f"x{i}" for i in kept]})
-    test = test[np.random.default_rng(0).permutation(len(test))[:rows]]
+    columns = {"features": [f"x{i}" for i in kept], "categories": {}}
+    problem = Problem(**dict(parts.problem) | columns)
+    test = test[np.random.default_rng(0).permutation(len(test))[:attacked]]
     detector = model.fit(problem, train, validation, seed=0)
     return Arena(Target(detector, problem, test, np.ones_like(test.x), train))

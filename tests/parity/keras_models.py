@@ -108,6 +108,21 @@ def gru(features, classes):
     return _along_features(features, classes, layers.GRU(64))
 
 
+def ordinary_cnn(features, classes):
+    def block(filters, width):
+        convolution = layers.Conv1D(filters, width, padding="same")
+        return convolution, layers.BatchNormalization(), layers.ReLU()
+
+    ending = layers.Dropout(0.2), layers.GlobalAveragePooling1D(), layers.Dense(classes)
+    return _stack((features,), layers.Reshape((features, 1)), *block(32, 5), *block(64, 3), *ending)
+
+
+def ordinary_rnn(features, classes):
+    convolution = layers.Conv1D(16, 4, strides=2, padding="same", activation="relu")
+    ending = layers.LSTM(48), layers.Dropout(0.2), layers.Dense(classes)
+    return _stack((features,), layers.Reshape((features, 1)), convolution, *ending)
+
+
 def transformer(features, classes):
     place, channel = np.mgrid[:features, :32]
     angles = place / 10_000 ** (channel // 2 * 2 / 32)

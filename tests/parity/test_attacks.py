@@ -11,7 +11,7 @@ peers = pytest.importorskip("tests.parity.attack_peers")
 
 @pytest.fixture(params=["dnn", "ficnet"])
 def arena(request, shared):
-    return peers.arena(request.param, shared("rt_iot2022"))
+    return peers.arena(request.param, "rt_iot2022", shared("rt_iot2022"), features=29)
 
 
 def test_the_twin_gives_the_same_logits(arena):

@@ -1,15 +1,16 @@
 """Each network against its twin in Keras: parameter counts, outputs and the course of training."""
 
+import os
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from flax import nnx
 
 from hedgerow.training import keys
-from tests.parity.keras_training import choose_back_end
 from tests.plugins.models.examples import MODELS, blobs, problem
 
-choose_back_end("tensorflow")
+os.environ |= {"KERAS_BACKEND": "tensorflow", "TF_CPP_MIN_LOG_LEVEL": "3"}
 keras = pytest.importorskip("keras")
 keras_models = pytest.importorskip("tests.parity.keras_models")
 
