@@ -59,6 +59,8 @@ class Recipe(Frozen):
     epochs: Epochs
     batch_size: BatchSize = None
     patience: Patience = None
+    keep_last: bool = False
+    """Keep the last epoch's weights, whatever its validation loss, as suits a falling step size."""
     class_weights: ClassWeights = False
     l2: NonNegativeFloat = 0
     """As in Keras, `l2 * sum(w**2)` is added to the loss for each parameter named `kernel`."""

@@ -60,7 +60,8 @@ def train_module(
             losses, right = on_all_cores(judge, validation.x, validation.y, size=cost.rows_at_once)
             epochs.append(epoch := _review(np.asarray(state.totals) / steps, losses, right, number))
             bar.set_postfix_str(f"validation loss {epoch.validation_loss:.4g}", refresh=False)
-            if number == 1 or epoch.validation_loss < epochs[best_epoch - 1].validation_loss:
+            better = number == 1 or epoch.validation_loss < epochs[best_epoch - 1].validation_loss
+            if better or recipe.keep_last:
                 best, best_epoch = weights, number
             elif number - best_epoch == recipe.patience:
                 break
