@@ -54,11 +54,18 @@ def open_session(model: bytes, threads: int = 1, provider: str = CPU, profile: s
     return onnxruntime().InferenceSession(model, options, [provider_named(provider)])
 
 
+@cache
+def _run_options() -> Any:
+    """Given none, the runtime makes new ones for each call, which takes a microsecond."""
+    return onnxruntime().RunOptions()
+
+
 def answer(session: Any, x: Matrix) -> Prediction:
     """For one or more rows."""
     if len(x) <= CHUNK:
-        return Prediction(*session.run(OUTPUTS, {INPUT: x}))
-    parts = [session.run(OUTPUTS, {INPUT: x[i : i + CHUNK]}) for i in range(0, len(x), CHUNK)]
+        # The wrapper around this call takes a microsecond, and may change provider in silence.
+        return Prediction(*session._sess.run(OUTPUTS, {INPUT: x}, _run_options()))
+    parts = [vars(answer(session, x[i : i + CHUNK])).values() for i in range(0, len(x), CHUNK)]
     return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -30,6 +30,12 @@ def _max(nodes: Nodes, a: Value, b: Value, **_: Any) -> Value:
     return _cells("Max", nodes, a, b)
 
 
+def _clamp(nodes: Nodes, low: Value, x: Value, high: Value, **_: Any) -> Value:
+    if low.shape == high.shape == ():
+        return nodes.op("Clip", x.shape, x, low, high)
+    return _cells("Min", nodes, _cells("Max", nodes, x, low), high)
+
+
 def _differs(nodes: Nodes, a: Value, b: Value) -> Value:
     if a is b and a.dtype.kind == "f":
         return _cells("IsNaN", nodes, a)
@@ -61,7 +67,7 @@ def _unchanged(nodes: Nodes, x: Value, **_: Any) -> Value:
 
 RULES: dict[str, Callable[..., Value]] = {
     **{name: partial(_cells, op) for name, op in (_SAME | _TESTS).items()},
-    "clamp": lambda n, low, x, high, **_: _cells("Min", n, _cells("Max", n, x, low), high),
+    "clamp": _clamp,
     "convert_element_type": _unchanged,  # Every result is cast to the type that JAX gives it.
     "copy": _unchanged,
     "erfc": lambda n, x, **_: _cells("Sub", n, 1, _cells("Erf", n, x)),

@@ -1,6 +1,7 @@
 """Static quantisation: each large matrix product in 8 bits, with every range fixed beforehand.
 
 Both factors are unsigned. With signed weights, x86 processors without VNNI saturate a 16-bit sum.
+Smaller tables of weights are only stored in 8 bits, and unpacked as the model loads.
 """
 
 from collections import defaultdict
@@ -21,6 +22,8 @@ from hedgerow.progress import progress
 
 FEWEST_WEIGHTS = 1024
 """A smaller layer would save less than the nodes around it cost."""
+FEWEST_TO_RUN = 8192
+"""A smaller dense layer takes less time in float32 than converting its inputs would."""
 CALIBRATION_ROWS = 2048
 VALIDATION_ROWS = 4096
 COVERAGES = (1, 0.999, 0.99)
@@ -33,10 +36,13 @@ Outputs = Mapping[str, Tensor]
 
 def quantised(graph: Nodes, outputs: Outputs, exact: Onnx, train: Rows, validation: Rows) -> Onnx:
     """Ranges come from training rows. Of a few rules for them, validation rows choose one."""
-    if not (layers := _layers(graph, outputs)):
+    layers = _layers(graph, outputs)
+    if not layers and not any(_has_table(graph, node) for node in graph.nodes):
         raise Unsupported(
             f"int8 is for layers of {FEWEST_WEIGHTS:,} weights or more, and it has none"
         )
+    if not layers:
+        return Onnx(_rewritten(graph, {}, {}, 1).model(outputs).SerializeToString(), exact.problem)
     seen = [_inputs(graph, outputs, layers, x) for x in _calibration(exact.problem, train)]
     x = np.random.default_rng(0).permutation((validation or train).x)[:VALIDATION_ROWS]
     expected, rivals = exact.predict(x), []
@@ -58,7 +64,7 @@ def _layers(graph: Nodes, outputs: Outputs) -> dict[str, onnx.NodeProto]:
         for node in graph.model(outputs).graph.node
         if node.op_type in ("Conv", "Gemm", "MatMul")
         and (weights := graph.constants.get(node.input[1])) is not None
-        and weights.size >= FEWEST_WEIGHTS
+        and weights.size >= (FEWEST_WEIGHTS if node.op_type == "Conv" else FEWEST_TO_RUN)
         and weights.dtype == np.float32
         and (node.op_type == "Conv" or weights.ndim == 2)
         and all(_options(node).get(name, 1) == 1 for name in ("alpha", "beta", "group"))
@@ -114,9 +120,30 @@ def _rewritten(
     for node in graph.nodes:
         if node.output[0] in layers:
             _integer_layer(new, node, *steps[node.input[1]])
+        elif _has_table(graph, node):
+            inputs_now = node.input[0], _packed(new, node), *node.input[2:]
+            new.add(node.op_type, *inputs_now, **_options(node))
+            new.nodes[-1].output[0] = node.output[0]
         else:
             new.nodes.append(node)
     return new
+
+
+def _has_table(graph: Nodes, node: onnx.NodeProto) -> bool:
+    """Whether it multiplies by many weights, with enough in each column to be worth a scale."""
+    if node.op_type not in ("Gemm", "MatMul", "Mul"):
+        return False
+    table = graph.constants.get(node.input[1])
+    if table is None or table.dtype != np.float32 or table.size < FEWEST_WEIGHTS:
+        return False
+    return bool(table.size >= 4 * table.shape[-1] and np.isfinite(table).all())
+
+
+def _packed(graph: Nodes, node: onnx.NodeProto) -> str:
+    table = graph.constants[node.input[1]]
+    scale = np.abs(table).reshape(-1, table.shape[-1]).max(axis=0).clip(1e-30) / np.float32(127)
+    whole = np.round(table / scale).astype(np.int8)
+    return graph.add("Mul", graph.add("Cast", whole, to=onnx.TensorProto.FLOAT), scale)
 
 
 def _steps(values: Matrix, coverage: float) -> tuple[Matrix, NDArray[np.uint8]]:

@@ -108,10 +108,21 @@ class Nodes:
                 if name in needed
             ],
         )
+        _without_ends(graph, ends)
         opsets = [helper.make_opsetid(*each) for each in OPSETS.items()]
         return helper.make_model(
             graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="hedgerow"
         )
+
+
+def _without_ends(graph: onnx.GraphProto, ends: Sequence[onnx.NodeProto]) -> None:
+    """Let nodes write the outputs themselves, which saves the runtime a copy."""
+    for end in ends:
+        (old,), (new,) = end.input, end.output
+        if end in graph.node and any(old in node.output for node in graph.node):
+            graph.node.remove(end)
+            for names in (each for node in graph.node for each in (node.input, node.output)):
+                names[:] = [new if name == old else name for name in names]
 
 
 def varies(size: int) -> bool:

@@ -1,7 +1,8 @@
 """A JAX function as ONNX nodes, so that an export runs the very code that was scored.
 
-Whatever depends on the weights alone is worked out now. A broadcast is put off, as an axis of
-length 1, until a step needs the whole array.
+Whatever depends on the weights alone is worked out now; or, behind an `optimization_barrier`, when
+the runtime loads the model, which keeps the results out of the file. A broadcast is put off, as an
+axis of length 1, until a step needs the whole array.
 """
 
 from collections.abc import Callable, Sequence
@@ -51,6 +52,8 @@ def _apply(images: Images, step: Any, inputs: list[Value]) -> list[Any]:
     nodes, name, options = images.nodes, step.primitive.name, step.params
     if name in _CALLS:
         return _run(images, options.get("jaxpr") or options["call_jaxpr"], inputs)
+    if name == "optimization_barrier":
+        return [Tensor(nodes.name(each), each.shape, each.dtype) for each in inputs]
     shape = step.outvars[0].aval.shape if step.outvars else ()
     if name == "broadcast_in_dim":
         sizes = dict(zip(options["broadcast_dimensions"], inputs[0].shape, strict=True))
