@@ -15,7 +15,7 @@ NUMBERS = 6
 CONSTANT, EMPTY, CATEGORY = range(NUMBERS, NUMBERS + 3)
 NEURAL = [name for name, kind in MODELS.items() if hasattr(kind, "module")]
 # The other networks take the same path as these, and each costs seconds to compile.
-KINDS = sorted({*MODELS} - {*NEURAL} | {"dnn", "gcn", "vae"})
+KINDS = sorted({*MODELS} - {*NEURAL} | {"dnn", "gcn", "sprout", "vae"})
 
 
 @pytest.mark.parametrize("name", MODELS)
