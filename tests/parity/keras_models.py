@@ -108,19 +108,28 @@ def gru(features, classes):
     return _along_features(features, classes, layers.GRU(64))
 
 
+_FLAX = {"kernel_initializer": "lecun_normal"}
+"""The two modules of plain Flax layers start from Flax's first weights."""
+
+
 def ordinary_cnn(features, classes):
     def block(filters, width):
-        convolution = layers.Conv1D(filters, width, padding="same")
-        return convolution, layers.BatchNormalization(), layers.ReLU()
+        convolution = layers.Conv1D(filters, width, padding="same", **_FLAX)
+        return convolution, layers.BatchNormalization(epsilon=1e-5), layers.ReLU()
 
-    ending = layers.Dropout(0.2), layers.GlobalAveragePooling1D(), layers.Dense(classes)
+    ending = layers.Dropout(0.2), layers.GlobalAveragePooling1D(), layers.Dense(classes, **_FLAX)
     return _stack((features,), layers.Reshape((features, 1)), *block(32, 5), *block(64, 3), *ending)
 
 
 def ordinary_rnn(features, classes):
-    convolution = layers.Conv1D(16, 4, strides=2, padding="same", activation="relu")
-    ending = layers.LSTM(48), layers.Dropout(0.2), layers.Dense(classes)
-    return _stack((features,), layers.Reshape((features, 1)), convolution, *ending)
+    return _stack(
+        (features,),
+        layers.Reshape((features, 1)),
+        layers.Conv1D(16, 4, strides=2, padding="same", activation="relu", **_FLAX),
+        layers.LSTM(48, unit_forget_bias=False, **_FLAX),
+        layers.Dropout(0.2),
+        layers.Dense(classes, **_FLAX),
+    )
 
 
 def transformer(features, classes):

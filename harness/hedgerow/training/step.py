@@ -74,6 +74,8 @@ class Program:
         else:
             for _ in range(steps):
                 state = self._take(state, lesson)
+                if self._plan.lanes:  # Queued steps could hold the threads that a lane waits for.
+                    state.step.block_until_ready()
         state.step.block_until_ready()
         return state
 
