@@ -50,7 +50,7 @@ constraints:
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install -q -c constraints.txt -e .
+	$(BIN)/python -m pip install -q -c constraints.txt -e '.[export,lightgbm]'
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed
