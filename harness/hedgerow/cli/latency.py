@@ -8,10 +8,6 @@ import hedgerow
 from hedgerow.cli import options
 from hedgerow.cli.output import print_json, quiet
 
-MaxP99 = Annotated[str | None, Option(metavar="TIME", help="The most for p99, as in 200us or 2ms.")]
-MaxSize = Annotated[str | None, Option(metavar="SIZE", help="The most for the model, as in 500kB.")]
-MaxMemory = Annotated[str | None, Option(metavar="SIZE", help="The most memory, as in 128MB.")]
-
 
 def latency(
     bundles: Annotated[list[Path], Argument(help="Bundles, or folders of them.")],
@@ -29,9 +25,9 @@ def latency(
         float | None, Option(help="How long single rows are timed for.", show_default="3")
     ] = None,
     profile: Annotated[str | None, Option(help="A name for this device, for the board.")] = None,
-    max_p99: MaxP99 = None,
-    max_size: MaxSize = None,
-    max_memory: MaxMemory = None,
+    max_p99: options.MaxP99 = None,
+    max_size: options.MaxSize = None,
+    max_memory: options.MaxMemory = None,
     baseline: Annotated[
         Path | None, Option(metavar="FILE", help="Earlier --json output, not to fall behind.")
     ] = None,

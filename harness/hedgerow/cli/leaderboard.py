@@ -5,7 +5,6 @@ import typer
 
 import hedgerow
 from hedgerow.cli import options
-from hedgerow.cli.latency import MaxMemory, MaxP99, MaxSize
 from hedgerow.cli.output import quiet
 
 Format = Literal["terminal", "markdown", "html", "json", "csv", "latex"]
@@ -18,9 +17,9 @@ def leaderboard(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write every format, with plots, here.")
     ] = None,
-    max_p99: MaxP99 = None,
-    max_size: MaxSize = None,
-    max_memory: MaxMemory = None,
+    max_p99: options.MaxP99 = None,
+    max_size: options.MaxSize = None,
+    max_memory: options.MaxMemory = None,
     json: options.Json = False,
 ) -> None:
     """Merge and rank the results stored in some folders."""

@@ -10,6 +10,7 @@ from typing import IO, TypeAlias
 import polars as pl
 
 from hedgerow.contracts import InputError
+from hedgerow.data.folders import walk
 from hedgerow.flows.capture import capture_flows, is_capture
 from hedgerow.flows.inputs import Input, Notify, ignore
 from hedgerow.flows.meter.assign import check_window
@@ -19,7 +20,6 @@ from hedgerow.progress import progress, say
 Source: TypeAlias = str | os.PathLike[str] | IO[bytes]
 
 _TABLES = {".csv", ".tsv", ".parquet", ".pq"}
-_LITTER = (".", "__MACOSX")
 
 
 def read_flows(
@@ -125,14 +125,4 @@ def files_in(path: Path) -> Iterable[Path]:
     """The file itself, or those in a folder and below it that are not hidden."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
-    if not path.is_dir():
-        return [path]
-
-    def refuse(error: OSError) -> None:
-        raise InputError(f"Cannot read {error.filename}: {error.strerror}. Check that it is yours.")
-
-    files = []
-    for folder, below, names in os.walk(path, onerror=refuse):
-        below[:] = (name for name in below if not name.startswith(_LITTER))
-        files += [Path(folder, name) for name in names if not name.startswith(_LITTER)]
-    return sorted(filter(Path.is_file, files))
+    return sorted(filter(Path.is_file, walk(path))) if path.is_dir() else [path]

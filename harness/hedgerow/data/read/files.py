@@ -1,6 +1,5 @@
 """Finding the tables in a file, a folder or a zip, and choosing among them."""
 
-import os
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -9,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Self
 
 from hedgerow.contracts import InputError, suggestion
+from hedgerow.data.folders import LITTER, walk
 from hedgerow.data.read.delimited import Delimited
 from hedgerow.data.read.header import NotATable
 from hedgerow.data.read.parquet import Parquet
@@ -18,7 +18,6 @@ from hedgerow.data.read.source import DAMAGE, Source, unreadable
 _TABLES = {".csv", ".tsv", ".parquet", ".pq"}
 _PERHAPS_TABLES = {"", ".txt", ".data", ".tab"}
 _OTHER_DATA = {".xlsx", ".xls", ".ods", ".zip", ".tar", ".tgz", ".7z", ".rar", ".zst", ".arff"}
-_LITTER = (".", "~$", "__MACOSX")
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ def _open(source: Source, header: bool | None) -> Sheet:
 
 
 def _sources(path: Path) -> Iterator[Source]:
-    for file in _walk(path) if path.is_dir() else [path]:
+    for file in walk(path) if path.is_dir() else [path]:
         name = file.relative_to(path).as_posix() if path.is_dir() else file.name
         if file.suffix.lower() != ".zip":
             yield Source(name, file)
@@ -113,22 +112,8 @@ def _sources(path: Path) -> Iterator[Source]:
             raise unreadable(name, error) from error
         for member in members:
             parts = PurePosixPath(member.filename).parts
-            if not member.is_dir() and not any(part.startswith(_LITTER) for part in parts):
+            if not member.is_dir() and not any(part.startswith(LITTER) for part in parts):
                 yield Source(f"{name}/{member.filename}", file, member)
-
-
-def _walk(top: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise unreadable(str(error.filename), error)
-
-    seen = set()
-    for folder, below, names in os.walk(top, onerror=refuse, followlinks=True):
-        if (real := Path(folder).resolve()) in seen:
-            below.clear()
-            continue
-        seen.add(real)
-        below[:] = sorted(name for name in below if not name.startswith(_LITTER))
-        yield from (Path(folder, name) for name in sorted(names) if not name.startswith(_LITTER))
 
 
 def _passed_over(names: list[str], why: str) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from hedgerow.contracts.evasion import Column
+from hedgerow.flows.columns import STATISTICS
 from hedgerow_datasets.evasion.flow import (
     IP_HEADER,
     MTU,
@@ -13,8 +14,6 @@ from hedgerow_datasets.evasion.flow import (
     read_flow,
 )
 from hedgerow_datasets.evasion.series import Series, ratio
-
-_STATISTICS = ("min", "max", "tot", "avg", "std")
 
 
 class FlowmeterRules(FlowRules):
@@ -75,8 +74,8 @@ class FlowmeterRules(FlowRules):
             ("flow_iat", flow.gaps),
         ):
             values = series.least, series.most, series.total, series.mean, series.std
-            features |= {f"{name}.{w}": v for w, v in zip(_STATISTICS, values, strict=True)}
-        for what in _STATISTICS:
+            features |= {f"{name}.{w}": v for w, v in zip(STATISTICS, values, strict=True)}
+        for what in STATISTICS:
             for name in (f"bwd_iat.{what}", f"idle.{what}", f"active.{what}"):
                 features[name] = columns[name] * flow.stretch
             if what != "std":
