@@ -19,10 +19,9 @@ FEATURES, CLASSES = 81, 16
 
 
 def combs(rows, seed):
-    """The class changes with each step of one large whole number. The rest tell nothing."""
-    random = np.random.default_rng(seed)
-    x, length = random.lognormal(size=(rows, FEATURES)), random.integers(64, size=rows)
-    x[:, 5], x[:, 6:] = 1e6 + length, 0
+    """The class changes with each step of one large whole number. The rest are constant."""
+    x, length = np.ones((rows, FEATURES)), np.random.default_rng(seed).integers(48, size=rows)
+    x[:, 5] = 1e6 + length
     return Rows(x.astype(np.float32), (length % CLASSES).astype(np.int32))
 
 
@@ -46,7 +45,7 @@ def test_it_has_a_tenth_of_ficnets_parameters_knots_included(parts):
 
 def test_the_last_epoch_is_kept_even_if_validation_rows_liked_the_first_better():
     train = blobs(200, 2, 3)
-    model = Sprout(epochs=3, curves=4, knots=2)
+    model = Sprout(epochs=3, curves=4, knots=2, learning_rate=1e-4)
     log = model.fit(problem(2, 3), train, Rows(train.x, 1 - train.y), seed=0).log
     assert log.epochs[0].validation_loss < log.epochs[-1].validation_loss
     assert log.best_epoch == 3

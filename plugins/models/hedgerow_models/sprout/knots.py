@@ -1,5 +1,6 @@
 """Where the curves bend: at the thresholds that a forest found most useful."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -23,9 +24,11 @@ def choose_knots(
     for i in np.flatnonzero(shares):
         inner = _thinned(*found[i], shares[i] * knots)
         line = np.concatenate([[x[:, i].min()], inner, [x[:, i].max()]])
-        for part in np.array_split(np.arange(len(inner)), shares[i]):
-            first, count = (part[0], len(part)) if len(part) else (0, len(inner))
-            columns.append(np.pad(line[first : first + count + 2], (0, knots - count), "edge"))
+        # The feature's curves divide its knots among them. With too few, neighbours share one.
+        starts = np.arange(shares[i] + 1) * len(inner) // shares[i]
+        for first, end in pairwise(starts):
+            covered = line[first : max(end, first + 1) + 2]
+            columns.append(np.pad(covered, (0, knots + 2 - len(covered)), "edge"))
     return np.repeat(np.arange(len(shares)), shares), np.array(columns, np.float32).T
 
 
@@ -52,7 +55,7 @@ def _apportioned(curves: int, merits: Any, wanted: Any) -> NDArray[np.intp]:
     return shares
 
 
-def _thinned(thresholds: Matrix, merits: Any, most: int) -> Matrix:
+def _thinned(thresholds: Matrix, merits: Any, most: int) -> Any:
     """Spaced so that about equal merit lies between them."""
     if len(thresholds) <= most:
         return thresholds
