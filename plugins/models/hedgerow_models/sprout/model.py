@@ -35,7 +35,7 @@ class Sprout(FlaxModel):
     designed_on: ClassVar[tuple[str, ...]] = ("rt_iot2022", "cicids2017", "cic_ddos2019")
 
     scaling: Scaling = "none"
-    epochs: Epochs = 12
+    epochs: Epochs = 10
     batch_size: BatchSize = 256
     learning_rate: LearningRate = 0.01
     patience: Patience = None
@@ -49,7 +49,7 @@ class Sprout(FlaxModel):
     """The share of the curves that each training row goes without."""
     trees: int = Field(40, ge=1)
     """Trees in the forest, which is discarded after training."""
-    blends: int = Field(25_000, ge=0)
+    blends: int = Field(40_000, ge=0)
     """The most rows that are blended from training rows, for the forest to label."""
 
     def module(self, inputs: int, outputs: int, rngs: nnx.Rngs) -> nnx.Module:

@@ -9,7 +9,7 @@ from hedgerow.contracts import Labels, Matrix, Rows
 
 ROWS_PER_TREE = 30_000
 BLENDS_PER_ROW = 10
-REAL_PER_BLEND = 8
+REAL_PER_BLEND = 5
 SWAPPED = 0.2, 0.5
 """The least and most of its cells that a blend takes from its second row."""
 
