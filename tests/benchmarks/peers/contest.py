@@ -66,7 +66,7 @@ SIZES = {
     ("autoencoder", "ton_iot"): (32, 12, 8192),
     ("autoencoder", "cic_ddos2019"): (128, 6, 32_768),
     ("lstm", "ton_iot"): (32, 8, 8192),
-    ("lstm", "cic_ddos2019"): (32, 3, 4096),
+    ("lstm", "cic_ddos2019"): (32, 6, 4096),
     ("ordinary_cnn", "cic_ddos2019"): (32, 3, 4096),
     ("ordinary_rnn", "cic_ddos2019"): (32, 3, 4096),
 }
