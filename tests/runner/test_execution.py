@@ -210,7 +210,7 @@ def test_a_cluster_gives_the_same_scores_though_a_worker_is_killed(cluster, cli)
     from distributed import Client
 
     address, worker = cluster
-    doomed, _ = worker("doomed"), worker("survivor")
+    both = worker("first"), worker("second")
     more = {"models": ["nearest:delay=0.3", "faulty:how=vanish"], "attacks": "shove", "seeds": 4}
     arguments = [*(f"--model={model}" for model in more["models"]), "--attack=shove", "--seeds=4"]
     with Client(address, set_as_default=False) as client:
@@ -218,8 +218,8 @@ def test_a_cluster_gives_the_same_scores_though_a_worker_is_killed(cluster, cli)
         run = subprocess.Popen(
             [*RUN, *arguments, "--scheduler", address], stdout=subprocess.DEVNULL
         )
-        until(lambda: {c.pid for c in doomed.children()} & {int(pid) for pid, *_ in fits()})
-        doomed.kill()
+        fitting = psutil.Process(int(until(fits)[0][0])).parent()
+        next(each for each in both if each.pid == fitting.pid).kill()
         assert run.wait(timeout=120) == 1
         local = hedgerow.run(dataset="blobs", out="local", jobs=2, **more)
         remote = store.load_all([Path("results")])
