@@ -58,7 +58,9 @@ def model_plots(entry: Entry) -> Iterator[Plot]:
 
 def _intervals(board: Board, figure: Figure) -> None:
     axes, entries = figure.subplots(), board.entries[:MOST_MODELS]
-    ends = np.array([estimate.interval() for estimate in board.estimates[:MOST_MODELS]])
+    if entries[-1].first.baseline and entries[1:]:
+        entries = entries[:-1]  # Far below the rest, it would squeeze their intervals into dots.
+    ends = np.array([estimate.interval() for estimate in board.estimates[: len(entries)]])
     places = np.arange(len(entries))
     axes.hlines(places, *ends.T, linewidth=2)
     axes.plot([entry.mcc for entry in entries], places, "o", markersize=4, color="black")
@@ -82,7 +84,7 @@ def _costs(board: Board, entries: list[Entry], figure: Figure) -> None:
                 axes.annotate(str(board.rank(entry)), (cost, entry.mcc), **where)
         if axes.lines:
             axes.set_xscale("log")
-            axes.xaxis.set_major_formatter(lambda value, _: f"{value:,g}")
+            axes.xaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")
             axes.xaxis.set_minor_formatter(lambda *_: "")
             low, high = axes.get_xlim()
             axes.set_xlim(10 ** np.floor(np.log10(low)), 10 ** np.ceil(np.log10(high)))
