@@ -1,3 +1,5 @@
+import csv
+
 import numpy as np
 import pytest
 
@@ -89,3 +91,11 @@ def test_the_curves_reach_markdown_and_html(board, tmp_path):
     (plot,) = (tmp_path / "page/plots").glob("*-robustness.png")
     assert f"](plots/{plot.name})" in (tmp_path / "page/README.md").read_text()
     assert "Worst-case accuracy by budget" in (tmp_path / "page/report.html").read_text()
+
+
+def test_the_score_and_the_worst_case_reach_the_csv(board):
+    attacks = [("a", 0.1, range(8)), ("b", 0.1, range(2, 10)), ("a", 0.2, range(5))]
+    rows = {row["model"]: row for row in csv.DictReader(board(net=attacks).csv().splitlines())}
+    assert float(rows["net"]["robustness_score"]) == pytest.approx(0.45)
+    assert float(rows["net"]["worst_case_accuracy"]) == pytest.approx(0.3)
+    assert rows["tree"]["robustness_score"] == ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from math import ceil
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_MODELS = 30
+_LEGEND_COLUMNS = 3
+_MARKERS = "os^Dv<>"
 
 
 def board_plots(board: Board) -> Iterator[Plot]:
@@ -32,10 +35,10 @@ def board_plots(board: Board) -> Iterator[Plot]:
     timed = [e for e in timed if len({result.hardware for result in e.results}) == 1]
     for i, entries in enumerate(grouped(timed, lambda entry: entry.first.hardware)):
         yield Plot(
-            f"MCC against latency and size, on {entries[0].first.hardware}. Numbers are ranks.",
+            f"MCC against latency and size, on {entries[0].first.hardware}",
             f"plots/{name}-cost-{i + 1}.png",
-            (7, 3.2),
-            partial(_costs, board, entries),
+            (7, 3.2 + 0.2 * ceil(len(entries) / _LEGEND_COLUMNS)),
+            partial(_costs, entries),
         )
 
 
@@ -69,7 +72,7 @@ def _intervals(board: Board, figure: Figure) -> None:
     axes.grid(axis="x", alpha=0.3)
 
 
-def _costs(board: Board, entries: list[Entry], figure: Figure) -> None:
+def _costs(entries: list[Entry], figure: Figure) -> None:
     measures = [
         ("latency.p50_us", 1, "Latency of one row, p50 (µs)"),
         ("size_bytes", 1e3, "Size (kB)"),
@@ -77,11 +80,11 @@ def _costs(board: Board, entries: list[Entry], figure: Figure) -> None:
     for axes, (field, unit, title) in zip(
         figure.subplots(1, 2, sharey=True), measures, strict=True
     ):
-        for entry in entries:
+        for i, entry in enumerate(entries):
             if cost := (entry.mean(field) or 0) / unit:
-                axes.plot(cost, entry.mcc, "o", color="C0", markersize=5)
-                where = {"xytext": (4, 3), "textcoords": "offset points"}
-                axes.annotate(str(board.rank(entry)), (cost, entry.mcc), **where)
+                # Hollow, so that models which score alike show through each other.
+                marker, name = _MARKERS[i % len(_MARKERS)], _short(entry.label, 32)
+                axes.plot(cost, entry.mcc, marker, c=f"C{i}", fillstyle="none", mew=1.5, label=name)
         if axes.lines:
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")
@@ -92,6 +95,8 @@ def _costs(board: Board, entries: list[Entry], figure: Figure) -> None:
         axes.set(xlabel=title)
         axes.margins(y=0.12)
     figure.axes[0].set(ylabel="MCC")
+    timed = figure.axes[0].lines
+    figure.legend(handles=timed, loc="outside lower center", ncols=_LEGEND_COLUMNS, fontsize=8)
 
 
 def _confusion(entry: Entry, figure: Figure) -> None:

@@ -11,10 +11,12 @@ from hedgerow.leaderboard import notes
 from hedgerow.leaderboard.board import Board
 from hedgerow.leaderboard.document import plain
 from hedgerow.leaderboard.figures import count, decimal, several
+from hedgerow.leaderboard.threats import Threats
 from hedgerow.results.store import study_name
 
 _METRICS = ("accuracy", "kappa", "precision", "recall", "f1", "roc_auc", "pr_auc", "detection_rate")
 _METRICS += ("weighted_detection_rate", "false_alarm_rate")  # type: ignore[assignment]
+_ROBUSTNESS = ("robustness_score", "worst_case_accuracy")
 _TEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _TEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
 _TEX |= {mark: f"\\{mark}" for mark in "&%$#_{}"}
@@ -41,6 +43,7 @@ class Row(Frozen, extra="allow"):
 
 def rows(boards: Sequence[Board]) -> Iterator[Row]:
     for board in boards:
+        attacked = _robustness(board)
         for entry, estimate, ties in zip(board.entries, board.estimates, board.ties, strict=True):
             low, high = estimate.interval()
             yield Row(
@@ -60,6 +63,7 @@ def rows(boards: Sequence[Board]) -> Iterator[Row]:
                 parameters=entry.mean("parameters"),
                 size_bytes=entry.mean("size_bytes"),
                 **{metric: entry.test(metric) for metric in _METRICS},
+                **attacked.get(entry.label, dict.fromkeys(_ROBUSTNESS)),
             )
 
 
@@ -70,7 +74,7 @@ def as_json(boards: Sequence[Board]) -> str:
 def as_csv(boards: Sequence[Board]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*Row.model_fields, *_METRICS])
+    writer.writerow([*Row.model_fields, *_METRICS, *_ROBUSTNESS])
     for row in rows(boards):
         writer.writerow(_inert(cell) if isinstance(cell, str) else cell for _, cell in row)
     return text.getvalue()
@@ -91,6 +95,16 @@ def as_bibtex(boards: Sequence[Board]) -> str:
         f"  note = {{{_tex(note)}}}\n}}\n"
         for key, (title, note) in works.items()
     )
+
+
+def _robustness(board: Board) -> dict[str, dict[str, float | None]]:
+    threats = Threats.of(board)
+    return {
+        each.entry.label: dict(
+            zip(_ROBUSTNESS, (each.score(threats.shared), each.worst(threats.shared)), strict=True)
+        )
+        for each in threats.records
+    }
 
 
 def _methods(board: Board) -> str:
