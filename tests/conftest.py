@@ -38,7 +38,6 @@ def install(tmp_path, monkeypatch):
     site.mkdir()
     monkeypatch.syspath_prepend(site)
     monkeypatch.setenv("PYTHONPATH", str(site))
-    packages = []
 
     def add(package, source, **kinds):
         (site / f"{package}.py").write_text(source)
@@ -51,12 +50,11 @@ def install(tmp_path, monkeypatch):
                 for kind, each in kinds.items()
             )
         )
-        packages.append(package)
         registry.refresh()
 
     yield add
-    for package in packages:
-        sys.modules.pop(package, None)
+    for package in site.iterdir():
+        sys.modules.pop(package.stem, None)
     registry.refresh()
 
 

@@ -21,7 +21,7 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*
 BLOCK = re.compile(r"(?ms)^( *)```(\w*)\n(.*?)^ *```")
 # These need hours, real data or a cluster. Their options are checked here, and tests of their own
 # run the papers' suites, the published boards and a real scheduler.
-ELSEWHERE = re.compile(r"leaderboards/|\w+-paper\b|\bofficial\b|--scheduler")
+ELSEWHERE = re.compile(r"leaderboards/|\w+-paper\b|papers\.toml|\bofficial\b|--scheduler")
 QUICKER = {"run": ["--jobs=0"], "latency": ["--seconds=0.1"]}
 
 
