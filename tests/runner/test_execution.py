@@ -92,6 +92,17 @@ def test_scores_do_not_depend_on_the_number_of_workers(monkeypatch):
     assert found[0] == found[1]
 
 
+def test_nor_do_those_of_an_estimator_that_sums_with_blas(shared, monkeypatch):
+    found, rows = [], {"dataset": "rt_iot2022", "data": shared("rt_iot2022")}
+    for jobs in (1, 2):
+        monkeypatch.setenv("HEDGEROW_CACHE", str(Path(f"cache{jobs}").absolute()))
+        report = hedgerow.run(
+            **rows, models="logistic_regression", seeds=1, jobs=jobs, out=f"{jobs}"
+        )
+        found.append([result.predictions for result in report.results])
+    assert found[0] == found[1]
+
+
 def test_workers_are_reused_slow_jobs_start_first_and_timing_waits_for_them(monkeypatch):
     monkeypatch.setattr("hedgerow.runner.execution.pace._LONG_SECONDS", 0.2)
     models = ["nearest:noise=1", "nearest:noise=2,delay=0.3"]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from hedgerow.contracts import (
     Detector,
@@ -53,7 +54,9 @@ class EstimatorModel(Model):
         preprocessor = Preprocessor.fit(problem, train.x, self.scaling, self.clip)
         estimator = self.estimator(seed)
         train, validation = (Rows(preprocessor(rows.x), rows.y) for rows in (train, validation))
-        self.train(estimator, problem, train, validation)
+        # BLAS's sums depend on its threads, and those on the number of workers.
+        with threadpool_limits(1, "blas"):
+            self.train(estimator, problem, train, validation)
         if getattr(estimator, "n_jobs", None) is not None:
             # Starting a pool of threads takes far longer than scoring one row.
             estimator.set_params(n_jobs=1)
