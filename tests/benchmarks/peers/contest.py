@@ -100,19 +100,21 @@ class Contest:
 
 
 @cache
-def contest(name, dataset, data):
+def contest(name, dataset, data, seed=0, rivals=tuple(PEERS)):
     kind, (steps, epochs, scored) = (MODELS | ORDINARY)[name], SIZES[name, dataset]
     options = {"batch_size": BATCH, "learning_rate": LEARNING_RATE, "patience": None}
     model = kind(scaling="none", epochs=epochs, **options)
     problem, train, validation, test = _prepared(kind(), dataset, data, steps, scored)
 
-    detector = model.fit(problem, train, validation, seed=0)
+    detector = model.fit(problem, train, validation, seed)
     prediction, seconds = fastest(lambda: detector.predict(test.x))
     mcc = matthews_corrcoef(test.y, prediction.decisions)
     ours, peers = Side(len(train) / detector.log.rows_per_second, seconds, mcc), {}
 
-    for peer in (each for each in PEERS if name not in ORDINARY or "Keras" in each):
-        epoch = ask(peer, trainers.train, name, train.x, train.y, len(problem.classes), epochs)
+    for peer in (each for each in rivals if name not in ORDINARY or "Keras" in each):
+        epoch = ask(
+            peer, trainers.train, name, train.x, train.y, len(problem.classes), epochs, seed
+        )
         scores, seconds = ask(peer, trainers.score, test.x)
         if scores.ndim == 1:
 

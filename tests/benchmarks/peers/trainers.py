@@ -27,12 +27,12 @@ def fastest(work, seconds=0.5):
 
 
 class Keras:
-    def __init__(self, name, features, classes, xla):
+    def __init__(self, name, features, classes, xla, seed):
         import keras
 
         from tests.parity import keras_models
 
-        keras.utils.set_random_seed(0)
+        keras.utils.set_random_seed(seed)
         self.name, self.xla = name, xla
         self.model = getattr(keras_models, name)(features, classes)
         for layer in self.model.layers:
@@ -86,18 +86,18 @@ class Keras:
 
 
 class Torch:
-    def __init__(self, name, features, classes, bf16):
+    def __init__(self, name, features, classes, bf16, seed):
         import torch
         from flax import nnx
 
         from tests.parity.torch_models import twin
         from tests.plugins.models.examples import MODELS
 
-        torch.manual_seed(0)
+        torch.manual_seed(seed)
         # Gradients that fade along a sequence would otherwise slow it down. XLA does the same.
         torch.set_flush_denormal(True)
         self.rebuilds, self.l2 = name in AUTOENCODERS, MODELS[name]().recipe().l2
-        self.model = twin(MODELS[name]().module(features, classes, nnx.Rngs(0)))
+        self.model = twin(MODELS[name]().module(features, classes, nnx.Rngs(seed)))
         self.bf16 = bf16
 
     def train(self, x, y, epochs):
@@ -170,10 +170,10 @@ def _choose(back_end):
     os.environ |= {"KERAS_BACKEND": back_end, "TF_CPP_MIN_LOG_LEVEL": "3"}
 
 
-def train(peer, name, x, y, classes, epochs):
+def train(peer, name, x, y, classes, epochs, seed):
     """The mean time of the epochs after the first, which compiles."""
     _, kind, tuning = PEERS[peer]
-    _trained[peer] = kind(name, x.shape[1], classes, tuning)
+    _trained[peer] = kind(name, x.shape[1], classes, tuning, seed)
     return _trained[peer].train(x, y, epochs)[1:].mean()
 
 
