@@ -84,4 +84,4 @@ def test_int8_stands_beside_the_float_model(cli):
 def test_without_the_extra_it_says_what_to_install(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     status, _, err = cli("export", *BLOBS, "--model", "right")
-    assert (status, "pip install '.[export]'" in err) == (2, True)
+    assert (status, "pip install -e '.[export]'" in err) == (2, True)

@@ -123,10 +123,33 @@ def test_one_run_gives_every_kind_of_board_and_each_row_can_be_verified(cli):
     assert verdicts() == ["reproduced", "not reproduced", "not reproduced"]
 
 
+def test_a_job_that_timed_out_is_not_tried_again_without_the_limit():
+    slow = ["nearest:delay=30", "nearest"]
+    report = hedgerow.run(suite(FOLLOWED), models=slow, timeout=3, jobs=1)
+    assert len(Path("fits.txt").read_text().splitlines()) == 2
+    rows = {each.name: each.status for each in report.others}
+    assert rows["threshold with nearest:delay=30.0"] == "timeout"
+    assert rows["threshold with nearest"] == "ok"
+
+
+def test_missing_attacks_are_listed():
+    hedgerow.run(suite(PARTS), parts="main", jobs=0)
+    assert "Missing: nearest under shove" in " ".join(
+        str(hedgerow.rank(suite="suite.toml")).split()
+    )
+
+
+def test_without_the_export_extra_verify_checks_the_other_boards(monkeypatch, capsys):
+    hedgerow.run(suite('bundles = "float32"'), dataset="blobs", models="decision_tree", jobs=0)
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    assert [each.status for each in hedgerow.verify(model="decision_tree")] == ["reproduced"]
+    assert "Hardware boards are not checked" in capsys.readouterr().err
+
+
 def test_without_the_export_extra_the_other_boards_are_still_made(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     status, out, err = cli("run", suite('bundles = "int8"'), "--dataset=blobs", "--model=nearest")
-    assert (status, "nearest" in out, "pip install '.[export]'" in err) == (0, True, True)
+    assert (status, "nearest" in out, "pip install -e '.[export]'" in err) == (0, True, True)
 
 
 def test_a_board_says_what_a_model_was_designed_on(install):

@@ -300,6 +300,45 @@ def test_the_pull_request_check_takes_consistent_data_and_nothing_else():
     assert "may only add" in checked().stderr
 
 
+@pytest.mark.usefixtures("blank_plots")
+def test_the_same_answers_without_attacks_leave_the_published_row_standing():
+    run(attacks="shove")
+    first = hedgerow.publish()
+    run(out="again")
+    assert hedgerow.publish("again") == first
+
+
+@pytest.mark.usefixtures("blank_plots")
+def test_a_changed_model_must_face_its_published_attacks_again(cli, tmp_path):
+    run(attacks="shove")
+    hedgerow.publish()
+    model = tmp_path / "site" / "toys.py"
+    model.write_text(model.read_text().replace("(0, self.noise,", "(0, 9 * self.noise,"))
+    del sys.modules["toys"]
+    run(out="again")
+    status, _, err = cli("publish", "again")
+    assert (status, "nearest (with attacks)" in err) == (1, True)
+    hedgerow.run(*Path("again").glob("rerun-*.toml"), out="again", jobs=0)
+    assert "# Robustness" in (hedgerow.publish("again") / "README.md").read_text()
+
+
+@pytest.mark.usefixtures("blank_plots")
+def test_an_upgrade_names_stale_recovery_rows_and_ends_once_all_is_run_again(cli, monkeypatch):
+    quick = {"dataset": "blobs", "models": "nearest", "scenarios": "field:episodes=30"}
+    with monkeypatch.context() as earlier:
+        for module in ("jobs", "losses"):
+            earlier.setattr(f"hedgerow.runner.{module}.VERSION", 1)
+        hedgerow.recover(policies="never", out="old", **quick)
+        hedgerow.publish("old")
+    monkeypatch.setattr("hedgerow.contracts.Table.sample", True)
+    run()
+    status, _, err = cli("publish")
+    assert (status, "Stale on" in err) == (1, False)
+    assert "Stale: the recovery of never with nearest" in err
+    hedgerow.recover(policies="never", **quick)
+    assert "never with nearest" in (hedgerow.publish() / "README.md").read_text()
+
+
 def test_recovery_boards_are_merged_and_published_with_the_rest():
     quick = {"scenarios": "field:episodes=30", "policies": "never"}
     cost = hedgerow.recover(dataset="blobs", models="nearest", **quick).results[-1].cost

@@ -61,7 +61,7 @@ def _start(
     if command not in ON_DEVICE and metadata.version("hedgerow").endswith("+device"):
         raise hedgerow.InputError(
             f"This is the device install, and `{command}` needs the full one: in a clone of "
-            "Hedgerow and a new environment, run pip install '.[export]'."
+            "Hedgerow and a new environment, run pip install -e '.[export]'."
         )
 
 

@@ -13,6 +13,8 @@ Format = Literal["terminal", "markdown", "html", "json", "csv", "latex"]
 def leaderboard(
     folders: options.Folders = None,
     suite: options.Terms = None,
+    dataset: options.Dataset = None,
+    task: options.Task = None,
     format: Annotated[Format, typer.Option(help="What to print.")] = "terminal",
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write every format, with plots, here.")
@@ -25,7 +27,13 @@ def leaderboard(
     """Merge and rank the results stored in some folders."""
     with quiet():
         report = hedgerow.rank(
-            *folders or (), suite=suite, max_p99=max_p99, max_size=max_size, max_memory=max_memory
+            *folders or (),
+            suite=suite,
+            dataset=dataset,
+            task=task,
+            max_p99=max_p99,
+            max_size=max_size,
+            max_memory=max_memory,
         )
     if out:
         report.write(out)

@@ -30,7 +30,7 @@ def onnxruntime() -> Any:
         return import_module("onnxruntime")
     except ModuleNotFoundError:
         raise InputError(
-            "A bundle needs ONNX Runtime: run pip install '.[export]' in the clone."
+            "A bundle needs ONNX Runtime: run pip install -e '.[export]' in the clone."
         ) from None
 
 

@@ -47,6 +47,12 @@ def overall(boards: Sequence[Board]) -> Iterator[Block]:
     ]
     if absent := sorted(set(names) - set(everywhere)):
         left.append(f"Not on every board: {', '.join(absent)}.")
+    for name in everywhere:
+        designed = models[0][name].first.plugin.designed_on
+        if known := sum(board.study.dataset in designed for board in counted):
+            left.append(f"{name} was designed on the datasets of {known} of these boards.")
+    if samples := sum(board.data.sample for board in counted):
+        left.append(f"Samples, and not whole datasets, stand behind {samples} of them.")
     yield Notes(left)
 
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from hedgerow.results import latency, recovery, store
 from hedgerow.results.latency import LatencyResult
 from hedgerow.results.recovery import RecoveryResult
-from hedgerow.results.study import Setting, Study
+from hedgerow.results.study import Data, Setting, Study
 from hedgerow.results.submission import submission_of
 
 Other: TypeAlias = RecoveryResult | LatencyResult
@@ -34,3 +34,8 @@ def detector_of(record: Other) -> tuple[Study | None, Setting | None]:
     if isinstance(record, LatencyResult):
         return record.bundle.study, record.bundle.model
     return record.trial.study, record.detector
+
+
+def rows_of(record: Other) -> tuple[Study | None, Data | None]:
+    made = record.bundle if isinstance(record, LatencyResult) else record.trial
+    return made.study, made.data

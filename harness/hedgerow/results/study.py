@@ -59,3 +59,9 @@ class Data(Frozen):
         return name == self.plugin.name and all(
             own.get(key) in (value, Path(value).name) for key, value in options.items()
         )
+
+
+def is_of(study: Study | None, data: Data | None, dataset: str | None, task: str | None) -> bool:
+    """Whether `--dataset` and `--task` choose a record. One of made-up scores has neither."""
+    named = data.answers_to(dataset) if data else dataset is None
+    return named and task in (None, study and study.task)

@@ -140,6 +140,14 @@ def _lacking(found: Sequence[Result], parts: Sequence[_Part]) -> Iterator[str]:
         if lacking := jobs - {(result.seed, result.fold) for result in done.get(label, ())}:
             seeds = ", ".join(map(str, sorted({seed for seed, _ in lacking})))
             yield f"Missing: {label}, seed {seeds}, on {_title(found[0])}."
+        if spared := {
+            attack.name
+            for result, each in product(done.get(label, ()), suites)
+            if result.status == "ok" and result.seed in each.seeds
+            for attack in each.attacks
+            if all(attack.name != faced.name for faced in result.attacks)
+        }:
+            yield f"Missing: {label} under {', '.join(sorted(spared))}, on {_title(found[0])}."
 
 
 def _is_of(result: Result, fingerprint: str, choice: DatasetChoice) -> bool:

@@ -1,9 +1,10 @@
 """The detectors behind a suite's boards, for the commands that work on one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TypeAlias
 
 from hedgerow.contracts import Detector, InputError, JobFailed, Schema
 from hedgerow.data.split import Cut, Split
@@ -37,7 +38,18 @@ class Trained:
         return (cached(self.job, self.split) or fit(self.job, self.split)).detector
 
 
-def detectors(parts: Sequence[Suite], out: Path) -> Iterator[Trained]:
+Done: TypeAlias = Mapping[str, Result] | None
+"""By key, the results of a run that has just ended. What failed there is not tried again, since
+this process has none of that run's limits."""
+
+
+def results_of(jobs: Mapping[Job, Cut], out: Path, done: Done) -> dict[Job, Result]:
+    if done is None:
+        return complete(jobs, out, Resources(jobs=0))
+    return {job: done[job.key] for job in jobs}
+
+
+def detectors(parts: Sequence[Suite], out: Path, done: Done = None) -> Iterator[Trained]:
     """For each row of the suite's boards, the detector of its first seed and fold.
 
     Those that are stored are reused. The baseline is left out, unless it is the only model.
@@ -46,13 +58,13 @@ def detectors(parts: Sequence[Suite], out: Path) -> Iterator[Trained]:
     firsts = {jobs[0] for jobs in grouped(planned, _row)}
     # A grid's winner must be the board's, which is chosen over all seeds and folds.
     cuts = {job: cut for job, cut in planned.items() if job in firsts or job.entrant.grid}
-    results = complete(cuts, out, Resources(jobs=0))
+    results = results_of(cuts, out, done)
     results = {job: each for job, each in results.items() if not job.entrant.baseline} or results
     for job, result in results.items():
-        if result.status in FAILURES:
+        if result.status in FAILURES and done is None:
             raise JobFailed(f"{job} failed: {result.reason}")
     scored = [job for job, result in results.items() if result.status == "ok"]
-    if not scored:
+    if not scored and done is None:
         skipped = next(iter(results.values()))
         raise InputError(f"{skipped.plugin.label} is skipped: {skipped.reason}")
     ranked = {r.key for b in boards(results.values()) for e in b.entries for r in e.results}

@@ -34,7 +34,7 @@ class Meter:
         """For a country's three-letter code or name, or else for the world's average."""
         if not find_spec("codecarbon"):
             raise InputError(
-                "--energy needs the energy extra: pip install '.[energy]' in the clone."
+                "--energy needs the energy extra: pip install -e '.[energy]' in the clone."
             )
         from codecarbon.input import DataSource
 

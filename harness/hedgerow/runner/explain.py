@@ -15,7 +15,7 @@ from hedgerow.leaderboard.explanation import Confusion, Explanation, Separator
 from hedgerow.results import store
 from hedgerow.results.record import Result
 from hedgerow.results.store import OUT
-from hedgerow.runner.detectors import detectors
+from hedgerow.runner.detectors import Done, detectors
 from hedgerow.runner.suite import Overrides, Suite, load_parts
 
 GRADIENT_ROWS = 200
@@ -29,8 +29,8 @@ def explain(
     return list(explanations(load_parts(suite, **overrides), Path(out).expanduser()))
 
 
-def explanations(parts: Sequence[Suite], out: Path) -> Iterator[Explanation]:
-    for each in detectors(parts, out):
+def explanations(parts: Sequence[Suite], out: Path, done: Done = None) -> Iterator[Explanation]:
+    for each in detectors(parts, out, done):
         result = each.result
         name = f"{store.file_name(result.plugin.label)}-{result.key[:6]}"
         folder = out / store.study_name(result.study) / f"explain-{name}"

@@ -27,7 +27,7 @@ from hedgerow.results.store import OUT, file_name
 from hedgerow.runner.detectors import Trained, detectors
 from hedgerow.runner.suite import Overrides, Suite, load_parts
 
-NEEDS_EXTRA = "Export needs the export extra: run pip install '.[export]' in the clone."
+NEEDS_EXTRA = "Export needs the export extra: run pip install -e '.[export]' in the clone."
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from hedgerow.results.hardware import Hardware
 from hedgerow.results.latency import LatencyResult
 from hedgerow.results.others import Other
 from hedgerow.results.store import file_name, study_name
-from hedgerow.runner.detectors import detectors
+from hedgerow.runner.detectors import Done, detectors
 from hedgerow.runner.explain import explanations
 from hedgerow.runner.export import NEEDS_EXTRA, can_export, export
 from hedgerow.runner.latency import latency
@@ -32,26 +32,28 @@ class FollowUps:
 
     def add_to(self, report: Report, out: Path, force: bool) -> Report:
         records: list[Other] = []
+        done = {result.key: result for result in report.results}
         for part in self._parts:
             try:
-                for explanation in explanations([part], out) if part.explanations else ():
+                for explanation in explanations([part], out, done) if part.explanations else ():
                     say(f"{explanation.model} is explained in {explanation.folder}")
-                records += self._timed(part, out, force) if part.bundles and can_export() else ()
+                if part.bundles and can_export():
+                    records += self._timed(part, out, done, force)
             except (JobFailed, InputError) as reason:  # The boards must still be written.
                 self._faults.append(f"Not all was explained or timed. {reason}")
         for part, trials in self._trials:
-            scored = first_results(part, out) if trials.real else []
+            scored = first_results(part, out, done) if trials.real else []
             records += trials.complete(scored, out, force)
         return replace(report, others=tuple(others.newest(records)), faults=tuple(self._faults))
 
-    def _timed(self, part: Suite, out: Path, force: bool) -> Iterator[LatencyResult]:
+    def _timed(self, part: Suite, out: Path, done: Done, force: bool) -> Iterator[LatencyResult]:
         stored, folders = [] if force else timings.load_all([out]), []
-        for trained in detectors([part], out):
+        for trained in detectors([part], out, done):
             result = trained.result
             for precision in part.bundles:
                 wanted = result.study, result.plugin, result.seed, result.harness, precision
-                if done := [each for each in stored if _origin(each) == (*wanted, Hardware.here())]:
-                    yield from done
+                if same := [each for each in stored if _origin(each) == (*wanted, Hardware.here())]:
+                    yield from same
                     continue
                 name = f"bundle-{file_name(result.plugin.label)}-{precision}-{result.key[:6]}"
                 bundle = export(trained, out / study_name(result.study) / name, precision == "int8")

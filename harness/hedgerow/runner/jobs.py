@@ -118,6 +118,8 @@ def plan_jobs(*parts: Suite) -> dict[Job, Cut]:
     for part in parts:
         for job, cut in _jobs(part, prepared, MAX_JOBS - len(jobs)):
             first, rows = jobs.get(job.key, (job, cut))
+            if len({each.surrogate.key for each in (first, job) if each.surrogate}) > 1:
+                raise InputError(f"Two parts give {job} different surrogates. Choose one.")
             attacks = {attack.key: attack for attack in (*first.attacks, *job.attacks)}.values()
             job = replace(first, attacks=tuple(attacks), surrogate=first.surrogate or job.surrogate)
             jobs[job.key] = job, rows

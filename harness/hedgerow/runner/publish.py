@@ -5,16 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from hedgerow.contracts import Frozen, InputError, JobFailed, suggestion
-from hedgerow.data.cache import write_text
-from hedgerow.data.protocol import VERSION
 from hedgerow.evaluation.consistency import inconsistency
-from hedgerow.leaderboard.board import boards, grouped, study_title
+from hedgerow.leaderboard.board import boards, grouped
 from hedgerow.leaderboard.document import Heading
 from hedgerow.leaderboard.releases import Erratum, Shelf, anonymous, changes
 from hedgerow.progress import say
 from hedgerow.results import others, store
 from hedgerow.results.record import Result
-from hedgerow.runner.again import as_toml, suite_of
+from hedgerow.results.study import is_of
+from hedgerow.runner import losses
 from hedgerow.runner.conform import Terms
 from hedgerow.runner.rank import merged
 from hedgerow.runner.suite import load_parts
@@ -41,30 +40,34 @@ def publish(
         ]
         for each in (map(_fit_to_publish, store.load_all(paths)), last.results if last else [])
     )
-    stale = _stale([*old, *given], terms)
+    stale = losses.stale_studies([*old, *given], terms)
     current = _superseding([result for result in given if result.study not in stale])
-    renewed = {_row(result) for result in current if not result.unproven}
-    lost = [r for r in [*old, *given] if r.study in stale and _row(r) not in renewed]
-    if lost and not drop_stale:
-        raise JobFailed(_ask_to_run_again(lost, terms, paths[0]))
-    for board in boards(result for result in [*old, *given] if result.study in stale):
-        say(f"Left out as stale: {board.title}, fingerprint {board.study.fingerprint[:12]}.")
-    replaced = {_place(result) for result in current if not result.unproven}
-    kept = [
-        result for result in old if result.study not in stale and _place(result) not in replaced
+    current = list(losses.without_repeats(current, old))
+    proven = [result for result in current if not result.unproven]
+    replaced = set(map(losses.place, proven))
+    kept: list[Result] = []
+    outgoing = [result for result in given if result.study in stale]
+    for result in old:
+        leaves = result.study in stale or losses.place(result) in replaced
+        (outgoing if leaves else kept).append(result)
+    extra = [
+        each
+        for each in others.newest(
+            [*(last.others if last else []), *map(anonymous, others.load_all(paths))]
+        )
+        if not any(erratum.covers(*others.detector_of(each)) for erratum in errata)
     ]
+    lost = losses.not_renewed(outgoing, proven), losses.not_measured_again(extra, stale)
+    if any(lost) and not drop_stale:
+        raise JobFailed(losses.advice(*lost, terms, paths[0]))
+    for board in boards(result for result in outgoing if result.study in stale):
+        say(f"Left out as stale: {board.title}, fingerprint {board.study.fingerprint[:12]}.")
     report = merged([*current, *kept], terms)
-    extra = others.newest([*(last.others if last else []), *map(anonymous, others.load_all(paths))])
     report = replace(
         report,
         # Of the runs of one job, only the one that the board shows.
         results=tuple(result for board in report.boards for result in board.results),
-        others=tuple(
-            each
-            for each in extra
-            if (detector := others.detector_of(each))[0] not in stale
-            and not any(erratum.covers(*detector) for erratum in errata)
-        ),
+        others=tuple(each for each in extra if others.detector_of(each)[0] not in stale),
     )
     if not report.results and not report.others:
         raise InputError("There is nothing to publish: no result is current and reproduced.")
@@ -110,12 +113,14 @@ def withdraw(
             study=board.study,
             settings=list(
                 {
-                    r.plugin.label: r.plugin for r in board.results if _row(r) == _row(entry.first)
+                    r.plugin.label: r.plugin
+                    for r in board.results
+                    if losses.row(r) == losses.row(entry.first)
                 }.values()
             ),
         )
         for board in last.boards
-        if board.data.answers_to(dataset) and task in (None, board.study.task)
+        if is_of(board.study, board.data, dataset, task)
         for entry in board.entries
         if entry.label == model
     ]
@@ -126,63 +131,13 @@ def withdraw(
     return errata
 
 
-def _stale(results: Sequence[Result], terms: Terms | None) -> set[object]:
-    """The studies that today's protocol and readers would no longer give."""
-    stale: set[object] = {r.study for r in results if r.study.protocol_version != VERSION}
-    for together in grouped(results, _dataset):
-        newest = max(together, key=lambda result: (not result.unproven, result.created))
-        for result in together:
-            if terms and terms.names(result):
-                current = terms.has_rows_of(result)
-            else:
-                # Other rows from the same code are other files, and no change to a reader.
-                same_rows = result.study.fingerprint == newest.study.fingerprint
-                current = same_rows or _reader(result) == _reader(newest)
-            if not current:
-                stale.add(result.study)
-    return stale
-
-
 def _superseding(results: Sequence[Result]) -> list[Result]:
     """Of the versions of one model's code on a board, only the newest that has a score."""
     kept = []
-    for row in grouped(results, lambda result: (_place(result), result.unproven)):
+    for row in grouped(results, lambda result: (losses.place(result), result.unproven)):
         newest = max(row, key=lambda result: (result.status == "ok", result.created))
         kept += [result for result in row if result.plugin.source == newest.plugin.source]
     return kept
-
-
-def _ask_to_run_again(lost: Sequence[Result], terms: Terms | None, folder: Path) -> str:
-    files = []
-    for together in grouped(lost, lambda result: _row(result)[0]):
-        first = together[0]
-        labels = sorted({result.plugin.label for result in together})
-        say(f"Stale on {study_title(first.study, first.data)}: {', '.join(labels)}.")
-        files.append(folder / f"rerun-{store.study_name(first.study)}.toml")
-        write_text(files[-1], as_toml(suite_of(together, terms.suites if terms else load_parts())))
-    return (
-        f"A reader or the protocol has changed since {len(boards(lost))} of the boards were made. "
-        f"Run {' and '.join(map(str, files))}, and publish again; or give --drop-stale."
-    )
-
-
-def _dataset(result: Result) -> tuple[str, str, str | None]:
-    data = result.data
-    return data.plugin.label, data.files, data.test_plugin.label if data.test_plugin else None
-
-
-def _reader(result: Result) -> tuple[str, str]:
-    return result.data.plugin.source, result.harness.source
-
-
-def _place(result: Result) -> tuple[object, str]:
-    return result.study, _row(result)[1]
-
-
-def _row(result: Result) -> tuple[str, str]:
-    """A row of a board, whatever the code and the fingerprint behind it."""
-    name = f"{result.model} {result.grid.key}" if result.grid else result.plugin.label
-    return study_title(result.study, result.data), name
 
 
 def _fit_to_publish(result: Result) -> Result:

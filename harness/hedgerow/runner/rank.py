@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from hedgerow.contracts import InputError
 from hedgerow.contracts.options import build
 from hedgerow.device.gates import Limits
 from hedgerow.leaderboard.board import grouped, study_title
@@ -11,6 +13,7 @@ from hedgerow.leaderboard.document import Notes
 from hedgerow.leaderboard.report import Report
 from hedgerow.results import others, store
 from hedgerow.results.record import Result
+from hedgerow.results.study import is_of
 from hedgerow.runner.conform import Terms
 from hedgerow.runner.suite import load_parts
 
@@ -18,19 +21,27 @@ from hedgerow.runner.suite import load_parts
 def rank(
     *folders: str | Path,
     suite: str | Path | None = None,
+    dataset: str | None = None,
+    task: str | None = None,
     max_p99: float | str | None = None,
     max_size: int | str | None = None,
     max_memory: int | str | None = None,
 ) -> Report:
     """The boards of all results under the folders. With a suite, any that depart are refused.
 
-    With limits, each hardware board names the best detector that keeps them.
+    `dataset` and `task` choose among them. With limits, each hardware board names the best
+    detector that keeps them.
     """
     paths = [Path(each).expanduser() for each in folders or [store.OUT]]
     given = {"max_p99": max_p99, "max_size": max_size, "max_memory": max_memory}
     limits = build(Limits, "The limit", given)
     report = merged(store.load_all(paths), Terms(load_parts(suite)) if suite else None)
-    return replace(report, others=tuple(others.load_all(paths)), limits=limits)
+    chosen = partial(is_of, dataset=dataset, task=task)
+    results = tuple(each for each in report.results if chosen(each.study, each.data))
+    extra = tuple(each for each in others.load_all(paths) if chosen(*others.rows_of(each)))
+    if (dataset or task) and not (results or extra):
+        raise InputError("No stored result has that dataset and task.")
+    return replace(report, results=results, others=extra, limits=limits)
 
 
 def merged(results: Sequence[Result], terms: Terms | None) -> Report:

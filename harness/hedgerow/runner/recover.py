@@ -32,7 +32,7 @@ from hedgerow.results.recovery import Cell, RecoveryResult, Trial
 from hedgerow.results.store import OUT
 from hedgerow.runner.choices import Choice, RecoveryChoice
 from hedgerow.runner.chosen import Chosen
-from hedgerow.runner.execution.dispatch import Resources, complete
+from hedgerow.runner.detectors import Done, results_of
 from hedgerow.runner.jobs import plan_jobs
 from hedgerow.runner.suite import RECOVERY, Overrides, Suite, load_suite
 
@@ -60,11 +60,11 @@ def recover(
     return report
 
 
-def first_results(suite: Suite, out: Path) -> list[Result]:
+def first_results(suite: Suite, out: Path, done: Done = None) -> list[Result]:
     """Each model's result on its first seed. The baseline joins only if it was asked for."""
     suite = suite.model_copy(update={"seeds": suite.seeds[:1], "attacks": (), "unseen": False})
     asked = {model.name for model in suite.models}
-    results = complete(plan_jobs(suite), out, Resources(jobs=0)).values()
+    results = results_of(plan_jobs(suite), out, done).values()
     return [result for result in results if result.model in asked and not result.fold]
 
 

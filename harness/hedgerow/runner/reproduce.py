@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hedgerow.contracts import InputError, JobFailed
+from hedgerow.contracts import JobFailed
 from hedgerow.leaderboard.board import AGREEMENT, grouped
 from hedgerow.leaderboard.threats import Trial
 from hedgerow.results.latency import LatencyResult
@@ -17,7 +17,7 @@ from hedgerow.runner.again import suite_for
 from hedgerow.runner.choices import RecoveryChoice
 from hedgerow.runner.detectors import detectors
 from hedgerow.runner.execution.dispatch import Resources, complete
-from hedgerow.runner.export import NEEDS_EXTRA, can_export, export
+from hedgerow.runner.export import export
 from hedgerow.runner.jobs import plan_jobs
 from hedgerow.runner.suite import Suite
 
@@ -89,8 +89,6 @@ def detection(row: Sequence[Result], again: Sequence[Result]) -> Iterator[Figure
 
 def bundle(record: LatencyResult, sources: Sequence[Suite], scratch: Path) -> Iterator[Figure]:
     """Its MCC and size. Its times belong to the device."""
-    if not can_export():
-        raise InputError(NEEDS_EXTRA)
     made = record.bundle
     suite = suite_for(made.study, made.data, made.model, made.seed, sources)
     detector = next(detectors([suite], scratch))

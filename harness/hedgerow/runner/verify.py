@@ -12,13 +12,15 @@ from hedgerow.evaluation.consistency import cost_inconsistency, inconsistency
 from hedgerow.leaderboard.board import grouped, study_title
 from hedgerow.leaderboard.document import plain
 from hedgerow.leaderboard.recovery import RecoveryBoard
+from hedgerow.progress import say
 from hedgerow.results import others, store
 from hedgerow.results.latency import LatencyResult
 from hedgerow.results.record import Result
-from hedgerow.results.study import Data, Setting, Study
+from hedgerow.results.study import Data, Setting, Study, is_of
 from hedgerow.runner import reproduce
 from hedgerow.runner.again import suite_of
 from hedgerow.runner.choices import DatasetChoice
+from hedgerow.runner.export import NEEDS_EXTRA, can_export
 from hedgerow.runner.reproduce import Figure
 from hedgerow.runner.suite import Suite, load_parts
 
@@ -50,14 +52,11 @@ class _Row:
     fault: Callable[[], str | None] | None
     """None where it stores nothing that its figures could be held to."""
     again: Callable[[Sequence[Suite], Path], Iterable[Figure]]
+    exports: bool = False
 
     def named(self, model: str | None, dataset: str | None, task: str | None) -> bool:
         names = [name for each in self.plugins if each for name in (each.name, each.label)]
-        return (
-            model in (None, self.label, *names)
-            and (self.data.answers_to(dataset) if self.data else dataset is None)
-            and task in (None, self.study and self.study.task)
-        )
+        return model in (None, self.label, *names) and is_of(self.study, self.data, dataset, task)
 
 
 def verify(
@@ -82,6 +81,10 @@ def verify(
     if not rows:
         hint = suggestion(model, {row.label for row in stored}) if model else ""
         raise InputError(f"No stored score has that model, dataset and task. {hint}".strip())
+    if not can_export() and any(row.exports for row in rows):
+        if not (rows := [row for row in rows if not row.exports]):
+            raise InputError(NEEDS_EXTRA)
+        say(f"Hardware boards are not checked. {NEEDS_EXTRA}")
     return [_verdict(row, _placed(sources, row, None if suite else data), train) for row in rows]
 
 
@@ -95,7 +98,7 @@ def _rows(folders: Sequence[Path], out: Path) -> Iterator[_Row]:
         if isinstance(each, LatencyResult):
             made, again = each.bundle, partial(reproduce.bundle, each)
             board = f"Hardware: {made.board}"
-            yield _Row(board, made.label, [made.model], made.study, made.data, None, again)
+            yield _Row(board, made.label, [made.model], made.study, made.data, None, again, True)
         elif each.plugin and each.status == "ok":
             board, plugins = RecoveryBoard([each]).title, [each.plugin, each.detector]
             fault, again = partial(cost_inconsistency, each), partial(reproduce.policy, each)

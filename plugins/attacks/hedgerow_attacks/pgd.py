@@ -3,7 +3,6 @@
 from hashlib import sha256
 from itertools import pairwise
 from typing import Annotated, Any, ClassVar, TypeAlias
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,8 +28,8 @@ HOPELESS = 30
 
 Steps: TypeAlias = Annotated[int, Field(ge=1, le=10_000, description="Gradient steps in a run.")]
 
-_TRANSFERRED: WeakKeyDictionary[Detector, dict[Any, Matrix]] = WeakKeyDictionary()
-"""Every model and seed of a study meets the same rows from the same surrogate."""
+_TRANSFERRED: list[tuple[Detector, dict[Any, Matrix]]] = []
+"""Every model and seed of a study meets the same rows from the same surrogate: the last."""
 
 
 class Fgsm(Bounded):
@@ -51,7 +50,9 @@ class Transfer(Bounded):
 
     def perturb(self, target: Target, budget: Budget, seed: int) -> Matrix:
         assert target.surrogate is not None
-        known = _TRANSFERRED.setdefault(target.surrogate, {})
+        if not any(last is target.surrogate for last, _ in _TRANSFERRED):
+            _TRANSFERRED[:] = [(target.surrogate, {})]
+        ((_, known),) = _TRANSFERRED
         rows = sha256(np.column_stack([target.rows.x, target.rows.y, target.unit]).tobytes())
         if (key := (budget.size, self.norm, self.steps, rows.digest())) not in known:
             # A row that has only just crossed the surrogate's boundary seldom crosses another's.

@@ -94,7 +94,7 @@ def _executor(resources: Resources, jobs: Mapping[Job, Cut]) -> Executor:
     if resources.scheduler:
         if not find_spec("distributed"):
             raise InputError(
-                "--scheduler needs the dask extra: pip install '.[dask]' in the clone."
+                "--scheduler needs the dask extra: pip install -e '.[dask]' in the clone."
             )
         from hedgerow.runner.execution.cluster import Cluster
 
